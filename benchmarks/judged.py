@@ -35,8 +35,8 @@ from bot.llm.fallback import plainly
 from bot.llm.messages import Message, Reply, Usage
 from bot.settings import Settings
 from memory import InputError
-from memory.fencing import fence
 from memory.import_export.importing import import_file
+from memory.text.fencing import fence
 
 CATEGORIES = {4: "single-hop", 1: "multi-hop", 2: "temporal", 3: "open"}  # the fifth has no answers
 ASKED_AFTER = timedelta(days=1)  # the conversation's last turn

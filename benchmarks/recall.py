@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.recall_sets import SETS, Corpus, evidence_recall
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 
 
 def write_lines(path: Path, rows: Iterable[dict[str, str]]) -> str:

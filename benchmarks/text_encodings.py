@@ -8,7 +8,7 @@ import random
 from collections import Counter
 from contextlib import suppress
 
-from memory.text import decode
+from memory.text.decoding import decode
 
 UNICODE = ("utf-8", "utf-8-sig", "utf-16")
 # The older encodings; a statement's header; shops; people; a letter.

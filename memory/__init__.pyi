@@ -23,7 +23,6 @@ from .errors import (
     ServerUnavailableError as ServerUnavailableError,
     StorageError as StorageError,
 )
-from .fencing import defuse as defuse, fence as fence
 from .follow_ups import Plan as Plan
 from .import_export.folder import sync_folder as sync_folder
 from .import_export.formats.recognition import Format as Format, is_export as is_export
@@ -33,7 +32,6 @@ from .import_export.receipts import undo_import as undo_import
 from .import_export.vault import export_vault as export_vault
 from .import_export.vault_files import write_vault as write_vault, zip_vault as zip_vault
 from .index.embedder import LocalEmbedder as LocalEmbedder
-from .index.matching import matcher as matcher
 from .memories import Memories as Memories, Restored as Restored
 from .memory import Memory as Memory
 from .options import DEFAULT_EMBEDDER as DEFAULT_EMBEDDER, Options as Options
@@ -67,5 +65,7 @@ from .records import (
     Turn as Turn,
 )
 from .tally import Grouping as Grouping, Tally as Tally
-from .text import decode as decode
-from .tokens import clip as clip, count_tokens as count_tokens
+from .text.decoding import decode as decode
+from .text.fencing import defuse as defuse, fence as fence
+from .text.matching import matcher as matcher
+from .text.tokens import clip as clip, count_tokens as count_tokens

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
-from memory.consolidation.secrets import has_secret
 from memory.db.store import Store
 from memory.errors import InputError
 from memory.protocols import Clock
 from memory.records import Author, Event
 from memory.tally import GROUPS, Grouping, Tally, matching, quantity
+from memory.text.secrets import has_secret
 from memory.visibility import blank_summaries, visibility
 
 _NUMBER = re.compile(r"\d{1,15}(?:[, ]\d{3}\b){0,4}(?:[.,]\d+)?")

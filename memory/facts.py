@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from memory.consolidation.dates import anchored
 from memory.consolidation.guards.changes import judge_change
 from memory.consolidation.guards.grounds import Grounds, Refusal
 from memory.consolidation.patch import Change
-from memory.consolidation.secrets import secrets_in
-from memory.consolidation.wording import mentions_any
 from memory.db.store import Store
 from memory.errors import InputError
 from memory.options import Options
 from memory.protocols import Clock, Embedder
 from memory.records import Author, Entry, Turn
+from memory.text.dates import anchored
+from memory.text.matching import mentions_any
+from memory.text.secrets import secrets_in
 from memory.visibility import visibility
 
 CITABLE = 12  # of the user's latest turns

@@ -10,9 +10,9 @@ from memory.consolidation.prompt import follow_up_request
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
 from memory.errors import ModelRefusedError, ModelUnavailableError
-from memory.index.matching import stems_of
 from memory.protocols import Clock, LanguageModel
 from memory.records import ORDINARY, Entry
+from memory.text.matching import stems_of
 from memory.visibility import visibility
 
 APPOINTMENT_LASTS = timedelta(hours=3)

@@ -9,7 +9,6 @@ from uuid import uuid4
 
 from memory.consolidation.consolidator import Consolidator, Estimate, Report
 from memory.consolidation.profile import INSTRUCTIONS, Profile, fit_profile
-from memory.consolidation.secrets import has_secret
 from memory.conversations import Conversations
 from memory.db.store import Store
 from memory.documents import Documents
@@ -24,7 +23,6 @@ from memory.events import Events
 from memory.facts import Facts
 from memory.follow_ups import FollowUps
 from memory.index.index import Index
-from memory.index.matching import indexed_stems
 from memory.options import Options
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.recall.lookup import Lookup
@@ -44,6 +42,8 @@ from memory.records import (
     Turn,
 )
 from memory.reminders import Reminders
+from memory.text.matching import indexed_stems
+from memory.text.secrets import has_secret
 from memory.visibility import blank_summaries, visibility
 
 NOTES_TOPIC = "notes"

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta, tzinfo
 
 from memory.db.store import Store
 from memory.errors import InputError
-from memory.index.matching import names_in, stems_of
 from memory.protocols import Clock
 from memory.records import Entry, Reminder
 from memory.recurrence import FARTHEST, MOST_REMINDERS, moved_rule, parse_rule, upcoming
+from memory.text.matching import names_in, stems_of
 from memory.visibility import visibility
 
 SERVES_WITHIN = timedelta(days=2)  # before a plan

@@ -8,8 +8,8 @@ from decimal import Decimal
 from functools import cache
 from typing import Literal
 
-from memory.index.matching import matcher, stems_of
 from memory.records import Event
+from memory.text.matching import matcher, stems_of
 
 Grouping = Literal["day", "week", "month", "tag", "person"]
 

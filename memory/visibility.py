@@ -8,10 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from memory.consolidation.wording import sentences
 from memory.db.store import Store
-from memory.index.matching import stems_of
 from memory.records import Entry, Event, Kind, Record, Reminder, Role, State, Summary, Turn
+from memory.text.matching import sentences, stems_of
 
 R = TypeVar("R", bound=Record | Reminder)
 

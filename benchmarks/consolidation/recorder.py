@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memory.consolidation.prompt import CHECK
 from memory.protocols import ModelRequest
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 
 
 class UnansweredError(Exception):

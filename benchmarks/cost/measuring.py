@@ -17,7 +17,7 @@ from bot.settings import Settings
 from memory import LocalEmbedder, Role, Turn
 from memory.protocols import Progress
 from memory.records import State
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 from tests.bot.harness import size
 from tests.clock import MovableClock
 from tests.fakes.answers import Reply, ToolCall

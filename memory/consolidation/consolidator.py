@@ -25,12 +25,12 @@ from memory.consolidation.prompt import (
     recent_events,
     retried,
 )
-from memory.consolidation.secrets import secrets_in
 from memory.db.store import Store
 from memory.options import Options
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.records import Entry, Event, Role, State, Summary, Turn
-from memory.tokens import clip, count_tokens
+from memory.text.secrets import secrets_in
+from memory.text.tokens import clip, count_tokens
 from memory.visibility import visibility
 
 log = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from memory.consolidation.patch import Change
 from memory.consolidation.template import Template
-from memory.consolidation.wording import capitalised, wording
 from memory.records import Entry, Event, Turn
+from memory.text.matching import capitalised, wording
 
 _MANY_VALUED = re.compile(r"reject|dislik|avoid|exclud|allerg")  # keys are in English, whatever the user's language
 

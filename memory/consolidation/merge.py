@@ -7,16 +7,16 @@ from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
 from memory.consolidation.asking import Asker
-from memory.consolidation.dates import undated
 from memory.consolidation.patch import Change
 from memory.consolidation.profile import PLANS, fit_profile, is_list
 from memory.consolidation.prompt import merging_request
-from memory.consolidation.secrets import has_secret
-from memory.consolidation.wording import Wording, wording
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
 from memory.records import Author, Entry
-from memory.tokens import count_tokens
+from memory.text.dates import undated
+from memory.text.matching import Wording, wording
+from memory.text.secrets import has_secret
+from memory.text.tokens import count_tokens
 from memory.visibility import visibility
 
 INTERVAL = timedelta(days=1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
 
 from memory.records import Entry
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 
 INSTRUCTIONS = "instructions"
 PLANS = "plans"

@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import tzinfo
 
 from memory.consolidation.profile import render
-from memory.consolidation.secrets import redact, secrets_in
 from memory.consolidation.template import Template
-from memory.fencing import defuse, fence
 from memory.protocols import ModelRequest
 from memory.records import Entry, Event, Kind, Role, Summary, Turn
-from memory.tokens import clip
+from memory.text.fencing import defuse, fence
+from memory.text.secrets import redact, secrets_in
+from memory.text.tokens import clip
 
 OWN_TOKENS = 1000  # of a user's message: about the longest that Telegram sends whole
 REPLY_TOKENS = 300  # of the assistant's: enough for a list of proposals

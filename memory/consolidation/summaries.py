@@ -15,12 +15,12 @@ from memory.consolidation.prompt import (
     line_tokens,
     retelling_request,
 )
-from memory.consolidation.secrets import redact, secrets_in
 from memory.consolidation.template import Template
-from memory.consolidation.wording import mentions_any, sentences
 from memory.db.store import Store
 from memory.records import DOCUMENTS_THREAD, NOTES_THREAD, SITTING_GAP, State, Summary, Turn
-from memory.tokens import clip
+from memory.text.matching import mentions_any, sentences
+from memory.text.secrets import redact, secrets_in
+from memory.text.tokens import clip
 from memory.visibility import visibility
 
 LOOK_BACK = 1000  # turns searched for a sitting with no episode, so that a run never scans the whole log

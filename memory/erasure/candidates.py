@@ -12,10 +12,10 @@ from memory.db.database import IN_LIST, as_list
 from memory.db.store import Store
 from memory.erasure.subject import Statement
 from memory.index.index import Index
-from memory.index.matching import Words, stems_of
 from memory.recall.optional import optional
 from memory.records import Entry, Event, Kind, Record, Role, Turn
-from memory.tokens import clip
+from memory.text.matching import Words, stems_of
+from memory.text.tokens import clip
 from memory.visibility import Visibility
 
 BATCH_TOKENS = 3000  # with the facts and the reply, a request fits a window of 8,192

@@ -14,9 +14,9 @@ from memory.erasure.marking import Verdict, mark
 from memory.erasure.subject import Statement, Subject
 from memory.errors import MnemogramError
 from memory.index.index import Index
-from memory.index.matching import Words, written_names
 from memory.protocols import LanguageModel
 from memory.records import Entry, Event, Hit, Turn
+from memory.text.matching import Words, written_names
 from memory.visibility import visibility
 
 SEARCHED = 40  # hits of an ordinary search

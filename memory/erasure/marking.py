@@ -10,14 +10,14 @@ from datetime import tzinfo
 from pydantic import BaseModel, OnErrorOmit
 
 from memory.consolidation.prompt import transcript
-from memory.consolidation.secrets import redact
 from memory.erasure.subject import Statement
 from memory.errors import ModelRefusedError
-from memory.fencing import fence
 from memory.index.passages import statement
 from memory.protocols import LanguageModel, ModelRequest
 from memory.records import Entry, Event, Turn
-from memory.tokens import clip
+from memory.text.fencing import fence
+from memory.text.secrets import redact
+from memory.text.tokens import clip
 
 LINE_TOKENS = 60  # of an example or a fact
 SUBJECT_TOKENS = 200

@@ -9,8 +9,8 @@ from memory.erasure.replies import echoes_of, replies_to
 from memory.erasure.sources import told
 from memory.erasure.subject import Meant, Subject
 from memory.index.index import Index
-from memory.index.matching import Stems
 from memory.records import Conversation, Reminder, Summary, Turn
+from memory.text.matching import Stems
 
 
 async def plan(subject: Subject, store: Store, index: Index, stems: Stems) -> Erasure:

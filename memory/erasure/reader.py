@@ -12,9 +12,9 @@ from typing import Self, TypeVar
 from memory.db.database import IN_LIST, as_list
 from memory.db.store import Store
 from memory.index.index import Index
-from memory.index.matching import Stems, Words
 from memory.index.postings import SPEAKER_MARK
 from memory.records import Event, Kind, Role, State, Summary, Turn, document_reference
+from memory.text.matching import Stems, Words
 
 READ_AT_ONCE = 5000
 WORDS_LOOKED_UP = 3  # of a phrase, the longest. The others would narrow it down little

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from memory.erasure.reader import Reader, sift
 from memory.erasure.sources import Told
 from memory.erasure.subject import Meant, wording
-from memory.index.matching import Echoes, Words, names_in, names_in_value
 from memory.records import Entry, Role, Turn
+from memory.text.matching import Echoes, Words, names_in, names_in_value
 
 IN_VIEW = 60  # a reply is taken to have had so many turns before it, whenever they were said
 

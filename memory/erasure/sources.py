@@ -8,10 +8,10 @@ from memory.erasure.delete import turn_numbers
 from memory.erasure.reader import Found, Reader, sift
 from memory.erasure.subject import Meant
 from memory.errors import EmbedderError
-from memory.index.matching import telling_stems
 from memory.index.passages import statement
 from memory.protocols import Embedder
 from memory.records import Entry, Event, Turn
+from memory.text.matching import telling_stems
 
 # Of one message's facts, those are taken for the subject whose cosine to its words is this close to the best.
 AS_NEAR = 0.06

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from memory.erasure.delete import item_id
-from memory.index.matching import Stems, Words
 from memory.records import Entry, Event, Reminder, Turn, document_reference
+from memory.text.matching import Stems, Words
 
 Statement = Entry | Event | Reminder
 

@@ -13,7 +13,7 @@ from memory.documents import Document, Page
 from memory.errors import InputError
 from memory.import_export.fields import LONGEST_TEXT, storable
 from memory.import_export.history import origin_of
-from memory.text import decode
+from memory.text.decoding import decode
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _LONGEST_NAME = 120  # a title and a heading stand in every citation

@@ -16,7 +16,7 @@ from typing import IO
 
 from memory.errors import InputError
 from memory.import_export.fields import storable
-from memory.text import encoding_of
+from memory.text.decoding import encoding_of
 
 HEAD_BYTES = 256 * 1024
 MOST_UNPACKED = 2 * 1024**3  # bytes of JSON and of inner zips, in a zip with all that it holds

@@ -17,9 +17,9 @@ from memory.index.postings import Postings, weigh
 from memory.index.server_vectors import ServerVectors
 from memory.index.state import VERSION, IndexState
 from memory.index.vectors import Vectors
-from memory.index.words import analysed
 from memory.protocols import Embedder, Progress
 from memory.records import Entry, Event, Record, State
+from memory.text.words import analysed
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,9 @@ from enum import StrEnum
 
 import regex
 
-from memory.index.splitting import LONGEST, opening, split, split_paragraphs
 from memory.records import Entry, Event, Kind, Record, Role, Summary, Turn
-from memory.tokens import count_tokens
+from memory.text.splitting import LONGEST, opening, split, split_paragraphs
+from memory.text.tokens import count_tokens
 
 # The characters that are embedded of each passage of a reply, and twice as many if it has only one. The rest is found
 # by its words. That takes a third of the time, and docs/recall.md has what it costs.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from memory.db.database import IN_LIST, Database, as_list
 from memory.index.passages import Passage, PassageKind
-from memory.index.words import terms
+from memory.text.words import terms
 
 # BM25's k1 and b. Passages are of bounded length, so a constant stands for their mean number of terms.
 SATURATION = 1.2

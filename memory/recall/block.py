@@ -6,11 +6,11 @@ from datetime import date, datetime, tzinfo
 from decimal import Decimal
 from itertools import groupby
 
-from memory.consolidation.wording import numbers_in
-from memory.fencing import fence
 from memory.index.passages import Passage, statement, untagged
 from memory.records import Entry, Event, Kind, Record, Role, Summary, Turn
 from memory.tally import quantity
+from memory.text.fencing import fence
+from memory.text.matching import numbers_in
 
 GAP = " … "
 MAX_NAME = 80

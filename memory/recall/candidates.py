@@ -10,9 +10,9 @@ from memory.index.index import Index
 from memory.index.passages import Passage, PassageKind
 from memory.index.postings import Matches
 from memory.protocols import Matrix, Vector
-from memory.recall.dates import Period
 from memory.recall.optional import optional
 from memory.recall.question import Question, breadth
+from memory.text.dates import Period
 
 BY_MEANING = 160
 BY_WORDS = 100

@@ -14,7 +14,7 @@ from memory.recall.ranking import Ranking
 from memory.recall.revisions import revisions_of
 from memory.recall.statements import Candidate, candidates
 from memory.records import Author, Entry, Event, Hit, Query, Recalled, Record, Shown
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 from memory.visibility import visibility
 
 # The statements of so many of the best turns carry the turn's number, for a model that wants to read it.

@@ -9,13 +9,13 @@ from datetime import date, timedelta
 
 from memory.db.database import IN_LIST, as_list
 from memory.db.store import Store
-from memory.index.matching import matcher, stems_of
 from memory.index.passages import Passage, PassageKind
 from memory.recall.block import day_of
 from memory.recall.question import Question
 from memory.recall.ranking import Ranking
 from memory.records import Event
 from memory.tally import Tally, matching
+from memory.text.matching import matcher, stems_of
 from memory.visibility import Visibility
 
 PARTIAL = "(Only some of the matches are shown. There are more.)"

@@ -8,15 +8,15 @@ from itertools import groupby
 from memory.consolidation.profile import is_list
 from memory.db.store import Store
 from memory.events import Events
-from memory.fencing import defuse, fence
-from memory.index.matching import matcher
 from memory.index.passages import fingerprint, time_of
 from memory.index.postings import NEWEST
 from memory.recall.block import described, label
 from memory.recall.coverage import PARTIAL, repeated
 from memory.records import DOCUMENTS_THREAD, Author, Entry, Event, Hit, Record, Role, Shown, State, Summary, Turn
 from memory.tally import Grouping, Tally
-from memory.tokens import clip
+from memory.text.fencing import defuse, fence
+from memory.text.matching import matcher
+from memory.text.tokens import clip
 from memory.visibility import visibility
 
 NEIGHBOURS = 2

@@ -10,12 +10,12 @@ from memory.index.index import Index
 from memory.index.passages import fingerprint
 from memory.index.postings import Matches
 from memory.index.state import IndexState
-from memory.index.words import languages, other_stems, romanised, word_forms
 from memory.protocols import Embedder, Matrix, Vector
 from memory.recall.calibration import Calibration, calibrate
-from memory.recall.dates import Period, periods
 from memory.recall.optional import optional
 from memory.records import Query
+from memory.text.dates import Period, periods
+from memory.text.words import languages, other_stems, romanised, word_forms
 
 # Of a long paste, the ends say what is wanted.
 END_CHARACTERS = 300

@@ -9,19 +9,19 @@ from memory.db.store import Store
 from memory.index.index import Index
 from memory.index.passages import PassageKind
 from memory.index.postings import NEWEST
-from memory.index.words import languages
 from memory.options import Options
 from memory.protocols import Embedder, system_clock
 from memory.recall import packing
 from memory.recall.calibration import calibrate
 from memory.recall.candidates import gather
 from memory.recall.compose import compose
-from memory.recall.dates import Period, periods
 from memory.recall.optional import optional
 from memory.recall.question import WIDEST_TOKENS, read
 from memory.recall.ranking import Ranking, rank
 from memory.recall.related import related
 from memory.records import Entry, Hit, Query, Recalled, Turn
+from memory.text.dates import Period, periods
+from memory.text.words import languages
 from memory.working_set.phases import Phase
 from memory.working_set.working_set import Snapshot, WorkingSet
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from memory.index.index import Index
 from memory.index.passages import PassageKind
-from memory.index.splitting import split
-from memory.index.words import terms
 from memory.recall.calibration import calibrate
 from memory.recall.optional import optional
 from memory.recall.ranking import RELATED
 from memory.recall.signals import WORDS_IN_COSINES
 from memory.records import Entry
+from memory.text.splitting import split
+from memory.text.words import terms
 
 # The text is many turns, each on its own subject, so each line is compared by itself.
 MAX_PARTS = 64

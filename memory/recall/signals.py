@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from memory.index.passages import PassageKind
 from memory.index.postings import Matches
 from memory.index.vectors import directions
-from memory.index.words import terms
 from memory.protocols import Vector
 from memory.recall.candidates import DAY, DAYS_TO_TELL, REACH, Pool
 from memory.recall.optional import optional
+from memory.text.words import terms
 from memory.working_set.working_set import Snapshot
 
 Values = NDArray[np.float64]

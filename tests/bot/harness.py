@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 from bot.app import open_app
 from bot.service import run_bot
 from bot.settings import Settings
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 from tests.fakes.answers import Reply, ToolCall
 from tests.fakes.server import PATIENCE
 from tests.process import settings_for

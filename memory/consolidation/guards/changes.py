@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memory.consolidation.dates import anchored, time_in, undated
 from memory.consolidation.filing import meant, place, spelling
 from memory.consolidation.guards.evidence import Claim
 from memory.consolidation.guards.grounds import UNCITED, Grounds, Refusal
 from memory.consolidation.patch import MAX_TRIGGERS, Change
 from memory.consolidation.profile import INSTRUCTIONS, PLANS
-from memory.consolidation.secrets import redact
 from memory.records import ORDINARY, Author, Entry, Turn
 from memory.recurrence import FARTHEST
+from memory.text.dates import anchored, time_in, undated
+from memory.text.secrets import redact
 
 CORRECTED = 0.7  # what the user took the trouble to correct matters at least this much
 MOST_TOPICS = 3  # that one turn may retract from without naming the entries; more looks like a model wiping all

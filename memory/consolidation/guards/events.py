@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from memory.consolidation.dates import anchored
 from memory.consolidation.filing import is_anothers
 from memory.consolidation.guards.evidence import Claim
 from memory.consolidation.guards.grounds import Grounds, Refusal
 from memory.consolidation.patch import MAX_TAGS, Reported
-from memory.consolidation.wording import wording
 from memory.records import Author, Event
+from memory.text.dates import anchored
+from memory.text.matching import wording
 
 
 async def judge_event(reported: Reported, grounds: Grounds) -> Event | Refusal:

@@ -7,8 +7,8 @@ from decimal import Decimal
 from itertools import product
 
 from memory.consolidation.guards.meaning import ANSWERS, ENDINGS, NAME_READINGS, QUESTION_READINGS, Meaning
-from memory.consolidation.wording import Wording, capitalised, sentences, together, wording
 from memory.records import Kind, Turn
+from memory.text.matching import Wording, capitalised, sentences, together, wording
 
 SMALLEST_AMOUNT = 100  # below it, a text's numbers are days, hours and counts, which are as often worked out
 WELL_FOUNDED = 3  # words of the speaker's own in a statement, which are too many for chance

@@ -10,11 +10,11 @@ from functools import cache
 from memory.consolidation.filing import is_anothers
 from memory.consolidation.guards.evidence import Claim, Evidence
 from memory.consolidation.guards.meaning import Meaning
-from memory.consolidation.secrets import REDACTED, redact
 from memory.consolidation.template import Template
-from memory.consolidation.wording import Wording, mentions_any, wording
 from memory.protocols import Embedder
 from memory.records import Author, Entry, Event, Kind, Turn
+from memory.text.matching import Wording, mentions_any, wording
+from memory.text.secrets import REDACTED, redact
 
 NEARLY_ALL = 0.75  # of a statement's words, which a turn that was not cited must have to be taken for its source
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from memory.db.database import IN_LIST, as_list
 from memory.db.tables.table import Table
 from memory.records import SITTING_GAP, Kind, Role, State, Turn
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 
 _NO_LIMIT = 2**62
 _BLOCKING_CHARS = 10_000  # more takes milliseconds to count

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from memory.consolidation.secrets import has_secret
 from memory.records import Author, Entry
+from memory.text.secrets import has_secret
 
 IMPORTED_TOPIC = "imported"
 _IMPORTANCE = 0.4  # below an ordinary entry's, so that a full profile prefers what was learned first-hand

@@ -8,7 +8,6 @@ from zoneinfo import available_timezones
 
 from pydantic import Field, NaiveDatetime, ValidationError
 
-from memory.consolidation.secrets import has_secret
 from memory.db.tables.state import Preferences
 from memory.errors import InputError
 from memory.import_export.fields import Shape, Stamp, Text, explain
@@ -33,6 +32,7 @@ from memory.records import (
     Turn,
 )
 from memory.recurrence import is_schedulable
+from memory.text.secrets import has_secret
 
 _OPENED = ("{}", "{}.turns")
 

@@ -6,7 +6,7 @@ import pytest
 from memory.erasure.delete import Erasure, erase, wipe
 from memory.errors import ErasedError, ModelRefusedError, ModelUnavailableError
 from memory.records import Kind, State
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 from tests.memory.consolidation.talk import Scripted, assistant, change, entry, reply, turn_numbers, user
 
 CAT = change("pets.cat", "Bublik", 1)

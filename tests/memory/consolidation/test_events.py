@@ -6,7 +6,7 @@ import pytest
 from memory import Memories, Options
 from memory.consolidation.template import Template
 from memory.records import Author, Event, State
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 from tests.memory.consolidation.talk import NOON, Scripted, assistant, change, forward, reply, turn_numbers, user
 
 

@@ -8,9 +8,9 @@ from benchmarks.consolidation.guards import Silent, is_admitted, right_changes
 from memory.consolidation.guards.changes import judge_change, judge_changes
 from memory.consolidation.guards.grounds import Grounds, Refusal
 from memory.consolidation.patch import Change
-from memory.consolidation.secrets import secrets_in
 from memory.consolidation.template import Template
 from memory.records import Author, Entry, Kind
+from memory.text.secrets import secrets_in
 from tests.memory.consolidation.talk import NOON, assistant, change, entry, forward, numbered, user
 
 FLATS = assistant("Three flats: 1. Lenina 5, 80k. 2. Garden Street 12, with a balcony, 85k. 3. Mira 7, 70k.")

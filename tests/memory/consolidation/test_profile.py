@@ -3,7 +3,7 @@ import json
 from hypothesis import given, strategies as st
 
 from memory.consolidation.profile import fit_profile
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 from tests.memory.consolidation.talk import entry
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memory.consolidation.secrets import has_secret, redact
+from memory.text.secrets import has_secret, redact
 
 
 @pytest.mark.parametrize(

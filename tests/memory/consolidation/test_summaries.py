@@ -1,7 +1,7 @@
 from memory.consolidation.consolidator import RETELLINGS
 from memory.erasure.delete import Erasure, erase
 from memory.records import DOCUMENTS_THREAD, Kind, State
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 from tests.memory.consolidation.talk import Scripted, reply, turn_numbers
 
 

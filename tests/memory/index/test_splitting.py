@@ -1,6 +1,6 @@
 from hypothesis import given, strategies as st
 
-from memory.index.splitting import LONGEST, split, split_paragraphs
+from memory.text.splitting import LONGEST, split, split_paragraphs
 
 pieces = st.sampled_from(["word ", "Sentence ends. ", "\n\n", "杭州", "x" * 200, "🙂", "e\u0301", " " * 90, ", "])
 

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, strategies as st
 
-from memory.index.words import MAX_TERM, terms, word_forms
+from memory.text.words import MAX_TERM, terms, word_forms
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from memory.index.words import languages
-from memory.recall.dates import periods
+from memory.text.dates import periods
+from memory.text.words import languages
 
 NOW = datetime(2024, 5, 8, 12, tzinfo=UTC)  # a Wednesday
 

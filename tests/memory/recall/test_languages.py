@@ -5,9 +5,9 @@ from datetime import UTC, date, datetime
 import pytest
 from babel.dates import format_date
 
-from memory.index import words
-from memory.index.words import LANGUAGES, languages, locale, terms
-from memory.recall.dates import periods
+from memory.text import words
+from memory.text.dates import periods
+from memory.text.words import LANGUAGES, languages, locale, terms
 
 NOW = datetime(2024, 5, 8, 12, tzinfo=UTC)
 each_language = pytest.mark.parametrize("language", LANGUAGES, ids=lambda language: language.code)

@@ -9,7 +9,7 @@ from memory.index.index import Index
 from memory.options import Options
 from memory.recall.recall import Recall
 from memory.records import Author, Entry, Kind, Query, Shown, State, Summary
-from memory.tokens import count_tokens
+from memory.text.tokens import count_tokens
 from tests.postgres import on_sqlite
 
 

@@ -1,9 +1,10 @@
-"""Finds the days that a question is about.
+"""Reads dates in text: the days that a question is about, and the relative dates in a value.
 
 dateparser supplies each language's calendar words and reads the phrases. Its own search is not used: it takes
 "we", "sat" and "2+2" for dates, misses «в марте», and costs more than the rest of a recall.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -12,10 +13,10 @@ from itertools import groupby
 from typing import Any
 
 import regex
-from babel.dates import get_month_names
+from babel.dates import get_month_names, get_period_names
 from dateutil.relativedelta import relativedelta
 
-from memory.index.words import locale, stem
+from memory.text.words import languages, locale, stem
 
 # dateparser's keys.
 NAMES = (
@@ -33,6 +34,8 @@ _WORD = regex.compile(
 )
 _DATE_IN_DIGITS = regex.compile(r"\d+[-./]\d+[-./]\d+")
 _YEAR = regex.compile(r"(?:19|20)\d\d")
+
+_DAYS_AWAY = {"2 day ago": -2, "1 day ago": -1, "0 day ago": 0, "in 1 day": 1, "in 2 day": 2}  # dateparser's keys
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,3 +157,35 @@ def _calendar(language: str) -> _Calendar:
             )
         ),
     )
+
+
+def anchored(value: str, said: str, said_on: date) -> str:
+    """A word such as "yesterday" becomes its date. With a capital, or all alone, it is taken for a title."""
+    days = {word: away for code in sorted(languages(f"{value} {said}")) for word, away in _day_words(code).items()}
+    if not days or value in days or re.search(r"\d{4}-\d\d", value):
+        return value
+    words = "|".join(map(re.escape, sorted(days, key=len, reverse=True)))
+    return re.sub(rf"\b(?:{words})\b(?!['’])", lambda word: str(said_on + timedelta(days[word[0]])), value)
+
+
+def time_in(value: str) -> datetime | None:
+    """The local time of an appointment, where the value gives its date and then its hour."""
+    found = re.search(r"(\d{4}-\d\d-\d\d)\D{1,8}(\d\d?):(\d\d)(?!\d| ?[ap]\.?m)", value, re.IGNORECASE)
+    try:
+        return datetime.fromisoformat(f"{found[1]}T{found[2]:0>2}:{found[3]}") if found else None
+    except ValueError:
+        return None
+
+
+def undated(value: str) -> str:
+    return re.sub(r" \((?:said )?\d{4}-\d\d-\d\d\)$", "", value)
+
+
+@cache
+def _day_words(language: str) -> dict[str, int]:
+    """Only those with one meaning: "mañana" is also the morning."""
+    from dateparser.languages.loader import default_loader
+
+    phrases = default_loader.get_locale(locale(language)).info["relative-type"]
+    hours = get_period_names("abbreviated", locale=locale(language)).values()
+    return {word: away for key, away in _DAYS_AWAY.items() for word in phrases.get(key, ()) if word not in hours}

@@ -188,7 +188,7 @@ class Memories:
 
 def backend_at(place: Path | str) -> Backend:
     if str(place).startswith(("postgresql://", "postgres://")):
-        from memory.db.postgres.backend import PostgresBackend
+        from memory.db.postgres.database import PostgresBackend
 
         return PostgresBackend(str(place))
     return FolderBackend(Path(place))

@@ -43,8 +43,7 @@ async def in_folder(folder: Path) -> AsyncIterator[Storage]:
 @asynccontextmanager
 async def on_server(url: str) -> AsyncIterator[Storage]:
     from bot.storage.replicas import Replicas
-    from memory.db.postgres.backend import PostgresBackend
-    from memory.db.postgres.database import PostgresDatabase
+    from memory.db.postgres.database import PostgresBackend, PostgresDatabase
 
     backend = PostgresBackend(url)
     try:

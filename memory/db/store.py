@@ -2,13 +2,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from memory.db.database import Database
-from memory.db.tables.conversations import ConversationTable
-from memory.db.tables.counters import Counters
-from memory.db.tables.entries import EntryTable
-from memory.db.tables.events import EventTable
-from memory.db.tables.reminders import ReminderTable
-from memory.db.tables.state import NamedValues
-from memory.db.tables.summaries import SummaryTable
+from memory.db.tables.conversations import ConversationTable, SummaryTable
+from memory.db.tables.logbook import EntryTable, EventTable, ReminderTable
+from memory.db.tables.state import Counters, NamedValues
 from memory.db.tables.turns import TurnTable
 from memory.errors import ErasedError
 

@@ -1,4 +1,4 @@
-"""One schema on a PostgreSQL server, or one memory's share of it."""
+"""Databases on a PostgreSQL server: one schema, or one memory's share of it."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -6,10 +6,13 @@ from graphlib import TopologicalSorter
 
 import asyncpg
 
+from memory.db.backends import MIGRATIONS
 from memory.db.database import BUSY_SECONDS, Database, Parameters, Row, only_reads
 from memory.db.postgres import dialect, locks
 from memory.db.postgres.server import CONNECT_SECONDS, Server, explained
-from memory.errors import ServerUnavailableError, StorageError
+from memory.errors import InputError, ServerUnavailableError, StorageError
+
+CONNECTIONS = 10
 
 
 class PostgresDatabase(Database):
@@ -96,3 +99,34 @@ async def _run(connection: asyncpg.Connection, *statements: str) -> None:
             await connection.execute("; ".join(statements))
     except asyncpg.DivisionByZeroError:
         raise ServerUnavailableError("This replica was out of touch, and another has taken over its work.") from None
+
+
+class PostgresBackend:
+    """All memories share the tables. Every key starts with the memory's id, so a query walks no one else's rows."""
+
+    def __init__(self, url: str) -> None:
+        self.server = Server(url)
+
+    async def open(self, memory_id: str) -> Database:
+        if "\0" in memory_id:  # it would be stored as another's name
+            raise InputError("In PostgreSQL a user's name cannot hold a NUL character.")
+        database = await self._database(memory_id)
+        if not await self.exists(memory_id):
+            await database.rows("INSERT INTO mnemogram.memories VALUES (:memory) ON CONFLICT DO NOTHING")
+        return database
+
+    async def ids(self) -> list[str]:
+        return [row[0] for row in await (await self._database("")).rows("SELECT id FROM mnemogram.memories ORDER BY 1")]
+
+    async def exists(self, memory_id: str) -> bool:
+        database = await self._database(memory_id)
+        return bool(await database.value("SELECT 1 FROM mnemogram.memories WHERE id = :memory"))
+
+    async def pool(self) -> asyncpg.Pool:
+        return await self.server.pool("memory", MIGRATIONS, CONNECTIONS)
+
+    def close(self) -> None:
+        self.server.close()
+
+    async def _database(self, memory_id: str) -> Database:
+        return PostgresDatabase(self.server, await self.pool(), f"memory {memory_id}", memory=memory_id)

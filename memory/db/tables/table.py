@@ -2,28 +2,33 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import MISSING, Field, astuple, fields
+from dataclasses import MISSING, Field, astuple, dataclass, fields
 from datetime import UTC, date, datetime
 from enum import EnumType
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin
 
 from memory.db.database import IN_LIST, Database, Row, as_list
-from memory.db.tables.counters import Counters
+from memory.db.tables.state import Counters
 from memory.records import Conversation, Entry, Event, Reminder, Shown, Summary, Turn
 
 R = TypeVar("R", bound=Conversation | Entry | Event | Reminder | Summary | Turn)
-Codec = tuple[Callable[[Any], object], Callable[[Any], object]]  # to a column's value, and back
+
+
+@dataclass(frozen=True, slots=True)
+class Codec:
+    """Turns a field's value into a column's, and back."""
+
+    encode: Callable[[Any], object]
+    decode: Callable[[Any], object]
+
 
 _BY_TYPE: dict[object, Codec] = {
-    bool: (bool, bool),
-    date: (date.isoformat, date.fromisoformat),
-    datetime: (datetime.timestamp, partial(datetime.fromtimestamp, tz=UTC)),
-    tuple: (partial(json.dumps, ensure_ascii=False), lambda text: tuple(json.loads(text))),
-    Shown: (
-        lambda shown: json.dumps(astuple(shown)),
-        lru_cache(256)(lambda text: Shown(*map(tuple, json.loads(text)))),
-    ),
+    bool: Codec(bool, bool),
+    date: Codec(date.isoformat, date.fromisoformat),
+    datetime: Codec(datetime.timestamp, partial(datetime.fromtimestamp, tz=UTC)),
+    tuple: Codec(partial(json.dumps, ensure_ascii=False), lambda text: tuple(json.loads(text))),
+    Shown: Codec(lambda shown: json.dumps(astuple(shown)), lambda text: Shown(*map(tuple, json.loads(text)))),
 }
 
 
@@ -37,11 +42,9 @@ class Table(Generic[R]):
         self._counters = counters
         self._columns = [field.name for field in fields(self.record)]
         self._quoted = ", ".join(f'"{column}"' for column in self._columns)  # "on" is a word of SQL
-        self._coded = [
-            (field.name, *codec, None if field.default is MISSING else field.default)
-            for field in fields(self.record)
-            if (codec := self.codecs.get(field.name) or _codec(field))
-        ]
+        self._defaults = {field.name: field.default for field in fields(self.record) if field.default is not MISSING}
+        by_type = {field.name: codec for field in fields(self.record) if (codec := _codec(field))}
+        self._codecs = {**by_type, **self.codecs}
 
     async def get(self, ids: Iterable[int]) -> list[R]:
         """Those that still exist, in order."""
@@ -69,18 +72,26 @@ class Table(Generic[R]):
         return [self._decoded(row) for row in await self._db.rows(sql, **parameters)]
 
     async def _first(self, condition: str, **parameters: object) -> R | None:
-        return next(iter(await self._select(f"{condition} LIMIT 1", **parameters)), None)
+        found = await self._select(f"{condition} LIMIT 1", **parameters)
+        return found[0] if found else None
 
-    def _encoded(self, values: dict[str, object]) -> dict[str, object]:
-        return values | {name: encode(values[name]) for name, encode, *_ in self._coded if values.get(name) is not None}
+    def _encoded(self, values: Mapping[str, object]) -> dict[str, object]:
+        encoded = dict(values)
+        for name, codec in self._codecs.items():
+            if values.get(name) is not None:
+                encoded[name] = codec.encode(values[name])
+        return encoded
 
     def _decoded(self, row: Row) -> R:
         values = dict(zip(self._columns, row, strict=True))
-        for name, _, decode, default in self._coded:
-            values[name] = default if values[name] is None else decode(values[name])
+        for name, codec in self._codecs.items():
+            values[name] = self._defaults.get(name) if values[name] is None else codec.decode(values[name])
         return self.record(**values)
 
 
 def _codec(field: Field[object]) -> Codec | None:
-    kind = tuple if get_origin(field.type) is tuple else next(iter(get_args(field.type)), field.type)
-    return (str, kind) if isinstance(kind, EnumType) else _BY_TYPE.get(kind)
+    if get_origin(field.type) is tuple:
+        return _BY_TYPE[tuple]
+    alternatives = get_args(field.type)  # of `X | None`
+    kind = alternatives[0] if alternatives else field.type
+    return Codec(str, kind) if isinstance(kind, EnumType) else _BY_TYPE.get(kind)

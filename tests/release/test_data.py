@@ -12,22 +12,11 @@ import pytest
 
 from tests.fakes.server import free_port
 from tests.postgres import on_sqlite
-from tests.process import mnemogram
 
 RELEASED = Path(__file__).parent / "b39a804"
 EXPORTS = {"42": RELEASED / "ana.json", "43": RELEASED / "boris.json", "-7": RELEASED / "group.json"}
 STOPPED_AT = datetime(2024, 5, 9, 21, tzinfo=UTC)
 FAMILY = {"id": -7, "type": "group", "title": "Family"}
-
-
-@pytest.fixture
-def command(tmp_path):
-    async def run(*arguments, **settings):
-        result = await mnemogram(*arguments, cwd=tmp_path, **settings)
-        assert result.status == 0, result.err
-        return result.out
-
-    return run
 
 
 @pytest.fixture

@@ -9,15 +9,14 @@ from contextlib import closing, suppress
 
 OPEN_FILES = 8192
 SQLITE_BYTES = 24 * 2**20  # past this, the open databases' page caches stop growing
-M_ARENA_MAX, ARENAS = -8, 2  # glibc would keep a heap for each thread
-YOUNG_OBJECTS = 30_000  # between collections; Python's 700 makes several for each streamed answer
+M_ARENA_MAX = -8  # glibc's name for the next setting
+ARENAS = 2  # heaps; it would keep one for each thread
 
 
 def tune() -> None:
     """Call it before numpy is imported."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our matrices are small, and its threads spin while they wait
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-    gc.set_threshold(YOUNG_OBJECTS)
     with closing(sqlite3.connect(":memory:")) as any_database:
         any_database.execute(f"PRAGMA soft_heap_limit = {SQLITE_BYTES}")
     with suppress(AttributeError):
@@ -28,9 +27,8 @@ def tune() -> None:
 
 
 def settle() -> None:
-    """Once all is loaded: the libraries' objects stay for good, so collections can skip them, and come often."""
+    """Once all is loaded: the libraries' objects stay for good, so collections can skip them."""
     gc.freeze()
     gc.collect()  # or the frozen still count as old, and a full collection waits for a quarter as many more
     with suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)  # loading the embedder leaves 20 MB free
-    gc.set_threshold(YOUNG_OBJECTS, 3, 3)

@@ -20,7 +20,9 @@ from memory.protocols import Clock, Embedder, system_clock
 from memory.recall.question import expect
 from memory.recall.recall import warm_up
 
-MOST_OPEN = 256  # three file descriptors each, inside the usual limit of 1,024
+# An open memory has a thread and three file descriptors. Past this many, the least recently used are closed. One that
+# is in use stays open and nobody waits for room, so a task that holds two memories cannot deadlock.
+MOST_OPEN = 32
 
 
 @dataclass

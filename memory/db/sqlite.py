@@ -1,11 +1,9 @@
-"""One SQLite file. Whatever may wait, for the disk or for another process, runs on a thread."""
+"""One SQLite file, through aiosqlite. A connection has a thread of its own, so `Memories` bounds how many are open."""
 
 import asyncio
 import shutil
 import sqlite3
-import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import (
     AbstractAsyncContextManager,
     AbstractContextManager,
@@ -15,19 +13,13 @@ from contextlib import (
     nullcontext,
 )
 from pathlib import Path
-from typing import Any, Self, TypeVar
-from weakref import WeakSet
+from typing import Self
 
-from memory.db.database import BUSY_SECONDS, Database, Parameters, Row, latest_version, only_reads, statements_after
+import aiosqlite
+
+from memory.db.database import BUSY_SECONDS, Database, Parameters, Row, latest_version, statements_after
 from memory.errors import DamagedError, StorageError
 
-# A trip to the thread costs more than most queries do. So a read starts on the event loop, and moves to the thread
-# if it takes longer than this.
-QUICK_SECONDS = 0.005
-QUICK_ROWS = 200  # so many are inserted on the loop too: until the commit they only change the page cache
-# Statements that a connection keeps compiled: as many as a message needs, which take 400 kB. Among many open databases
-# the memory matters more than the 4 ms that they save.
-STATEMENTS, STATEMENTS_AMONG_MANY, MANY = 64, 8, 16
 # A cache takes only the pages that are read. A recall in a long history reads several megabytes of them.
 PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000"
 SMALLEST_BYTES = 512  # one page. SQLite takes a file that was cut to nothing for a new database
@@ -41,12 +33,6 @@ _CURES = {
     sqlite3.SQLITE_READONLY: "Check the folder's owner and permissions.",
 }
 
-T = TypeVar("T")
-
-# All databases share them, and one is started only when all are busy. A wait for another process holds one.
-_threads = ThreadPoolExecutor(16, "sqlite")
-_open: WeakSet["SqliteDatabase"] = WeakSet()
-
 
 class SqliteDatabase(Database):
     def __init__(self, path: Path, scope: Parameters) -> None:
@@ -54,14 +40,14 @@ class SqliteDatabase(Database):
         self.path = path
         self._memory_id = str(scope["memory"]) if "memory" in scope else None
         self._inode: int | None = None
-        self._connection: sqlite3.Connection
-        self._job: Future[Any] | None = None  # the last on a thread, where it goes on if its caller is cancelled
+        self._connection = _connection_to(path)
 
     @classmethod
     async def open(cls, path: Path, migrations: Path, **scope: object) -> Self:
         database = cls(path, scope)
         with database._explained():
-            database._connect()
+            await database._connection
+        database._connection.row_factory = sqlite3.Row
         try:
             await database._prepare(migrations)
             database._inode = _inode(path)
@@ -78,27 +64,18 @@ class SqliteDatabase(Database):
         parameters.update(self._scope)
         with self._explained():
             async with self._turn():
-                if self._is_busy or (rows := self._quickly(sql, parameters)) is None:
-                    rows = await self._patiently(lambda: self._connection.execute(sql, parameters).fetchall())
-                return rows
+                return list(await self._connection.execute_fetchall(sql, parameters))
 
     async def many(self, sql: str, /, rows: Iterable[Parameters]) -> None:
         scoped = [{**row, **self._scope} for row in rows]
         async with self.transaction():
-            if self._is_busy or len(scoped) > QUICK_ROWS:
-                await self._patiently(lambda: self._connection.executemany(sql, scoped).close())
-            else:
-                self._connection.executemany(sql, scoped)
+            await self._connection.executemany(sql, scoped)
 
     async def batches(self, sql: str, size: int, /) -> AsyncGenerator[Sequence[Row]]:
         with self._explained():
-            async with self._turn():
-                cursor = await self._patiently(lambda: self._connection.execute(sql, self._scope))
-                try:
-                    while rows := await self._patiently(lambda: cursor.fetchmany(size)):
-                        yield rows
-                finally:
-                    await self._patiently(cursor.close)
+            async with self._turn(), self._connection.execute(sql, self._scope) as cursor:
+                while rows := list(await cursor.fetchmany(size)):
+                    yield rows
 
     async def tables(self) -> list[str]:
         """In the order created."""
@@ -121,18 +98,8 @@ class SqliteDatabase(Database):
             await self._when_free("PRAGMA wal_checkpoint(TRUNCATE)", expected=0)
 
     async def close(self) -> None:
-        _open.discard(self)
         async with self._lock:
-            await self._threaded(self._connection.close)
-
-    def _connect(self) -> None:
-        """With no timeout, so that the event loop never waits for a lock."""
-        _open.add(self)
-        statements = STATEMENTS if len(_open) < MANY else STATEMENTS_AMONG_MANY
-        self._connection = sqlite3.connect(
-            self.path, 0, isolation_level=None, check_same_thread=False, cached_statements=statements
-        )
-        self._connection.row_factory = sqlite3.Row
+            await self._connection.close()
 
     def _explained(self) -> AbstractContextManager[None]:
         return _explained(self.path, self._memory_id)
@@ -145,61 +112,16 @@ class SqliteDatabase(Database):
             try:
                 await self.rows("BEGIN IMMEDIATE")
                 yield
-                await self._threaded(self._connection.commit)
+                await self._connection.commit()
             except BaseException:
-                await self._threaded(self._connection.rollback)
+                # The thread runs its queue in order, so this follows a BEGIN that was cancelled, and precedes the
+                # next task's statements even if it is cancelled itself.
+                await self._connection.rollback()
                 raise
 
     def _turn(self) -> AbstractAsyncContextManager[None]:
         """Tasks that share a connection share its transaction, so they take turns."""
         return nullcontext() if self.in_transaction else self._lock
-
-    @property
-    def _is_busy(self) -> bool:
-        return not (self._job is None or self._job.done())
-
-    def _quickly(self, sql: str, parameters: Parameters) -> list[sqlite3.Row] | None:
-        """On the event loop, if that takes no waiting."""
-        if self.in_transaction and sql.startswith("INSERT"):
-            return self._connection.execute(sql, parameters).fetchall()
-        if only_reads(sql):
-            deadline = time.monotonic() + QUICK_SECONDS
-            self._connection.set_progress_handler(lambda: time.monotonic() > deadline, 2000)
-        elif not sql.startswith("BEGIN"):  # which has no deadline, since an interrupted one may have begun
-            return None
-        try:
-            return self._connection.execute(sql, parameters).fetchall()
-        except sqlite3.OperationalError as error:
-            if _code(error) not in (sqlite3.SQLITE_INTERRUPT, sqlite3.SQLITE_BUSY):
-                raise
-            return None
-        finally:
-            self._connection.set_progress_handler(None, 0)
-
-    async def _patiently(self, work: Callable[[], T]) -> T:
-        """On a thread, where it may wait for another process's lock."""
-
-        def with_timeout() -> T:
-            self._connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}").close()
-            try:
-                return work()
-            finally:
-                self._connection.execute("PRAGMA busy_timeout = 0").close()
-
-        return await self._threaded(with_timeout)
-
-    async def _threaded(self, work: Callable[[], T]) -> T:
-        def after(earlier: Future[Any] | None) -> T:
-            if earlier:
-                wait([earlier])
-            return work()
-
-        self._job = job = _threads.submit(after, self._job if self._is_busy else None)
-        try:
-            return await asyncio.shield(asyncio.wrap_future(job))
-        finally:
-            if job.done() and self._job is job:
-                self._job = None  # it holds the rows
 
     async def _when_free(self, pragma: str, expected: object) -> None:
         """Repeats a pragma that gives up at once when another process is busy with the file."""
@@ -220,13 +142,21 @@ class SqliteDatabase(Database):
             raise StorageError(f"{self.path} was written by a newer Mnemogram. Upgrade, or restore an older backup.")
         await self._when_free("PRAGMA journal_mode = WAL", expected="wal")
         with self._explained():
-            await self._patiently(lambda: self._connection.executescript(PRAGMAS).close())
+            await self._connection.executescript(PRAGMAS)
         if version == latest:
             return
         async with self.transaction():
             version = await self.value("PRAGMA user_version")  # another process may have migrated meanwhile
-            script = [*statements_after(version, migrations), f"PRAGMA user_version = {latest}"]
-            await self._threaded(lambda: [self._connection.execute(each) for each in script])  # executescript commits
+            for statement in statements_after(version, migrations):  # not executescript, which would commit
+                await self.rows(statement)
+            await self.rows(f"PRAGMA user_version = {latest}")
+
+
+def _connection_to(path: Path) -> aiosqlite.Connection:
+    """A connection that opens when it is awaited, and whose thread does not keep a finished program from exiting."""
+    connection = aiosqlite.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+    connection._thread.daemon = True  # aiosqlite has no option for this
+    return connection
 
 
 def refuse_if_emptied(path: Path, memory_id: str | None = None) -> None:

@@ -1,4 +1,5 @@
 import re
+import threading
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,25 @@ async def test_any_string_names_a_memory_of_its_own_inside_the_folder(tmp_path, 
         with pytest.raises(InputError):
             await everyone.exists(" ")
     assert {path.parent.parent for path in tmp_path.rglob("*.db")} == {tmp_path / "data/users"}
+
+
+async def test_threads_stay_few_however_many_memories_are_used(tmp_path, embedder, monkeypatch):
+    monkeypatch.setattr(memories, "MOST_OPEN", 2)
+    before = threading.active_count()
+    async with Memories(tmp_path, embedder=embedder) as everyone:
+        for number in range(30):
+            async with everyone.open(str(number)):
+                pass
+        assert threading.active_count() - before < 10
+
+
+async def test_a_task_may_hold_more_memories_than_stay_open(tmp_path, embedder, clock, monkeypatch):
+    monkeypatch.setattr(memories, "MOST_OPEN", 1)
+    async with Memories(tmp_path, embedder=embedder) as everyone, everyone.open("ana") as ana:
+        async with everyone.open("group") as group:
+            await group.add([Turn(role=Role.USER, text="Hello", at=clock())])
+        await ana.add([Turn(role=Role.USER, text="Still here", at=clock())])
+        assert [turn.text for turn in await ana.recent(1)] == ["Still here"]
 
 
 async def test_an_erasure_that_a_crash_cut_short_is_finished_at_the_next_opening(tmp_path, embedder, clock):

@@ -1,12 +1,12 @@
 import asyncio
 import sqlite3
-import threading
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
 from memory import ErasedError, Role, StorageError, Turn
-from memory.db import sqlite
 from memory.db.backends import MIGRATIONS
 from memory.db.sqlite import SqliteDatabase
 from memory.erasure.delete import wipe
@@ -61,8 +61,7 @@ async def test_a_wipe_reaches_another_connection_refuses_its_stale_work_and_reus
 
 
 @on_sqlite
-async def test_a_slow_read_leaves_the_event_loop_and_a_transaction_survives_that(store, monkeypatch):
-    monkeypatch.setattr(sqlite, "QUICK_SECONDS", -1)
+async def test_a_slow_read_leaves_the_event_loop_and_a_transaction_survives_that(store):
     await store.db.many("INSERT INTO applied VALUES (:memory, :n)", [{"n": n} for n in range(300)])
     async with store.transaction():
         await store.state.set("kept", "1")
@@ -72,12 +71,31 @@ async def test_a_slow_read_leaves_the_event_loop_and_a_transaction_survives_that
     assert await store.state.get("kept") == "1"
 
 
-async def test_open_databases_share_their_threads(tmp_path):
-    before = threading.active_count()
-    databases = [await SqliteDatabase.open(tmp_path / f"{number}.db", MIGRATIONS) for number in range(30)]
-    assert threading.active_count() - before < 10
-    for database in databases:
-        await database.close()
+@on_sqlite
+@pytest.mark.parametrize("steps", range(1, 8))
+async def test_a_task_that_is_cancelled_again_and_again_takes_no_other_write_with_it(store, open_store, steps):
+    async def never_finish():
+        async with store.transaction():
+            await store.state.set("lost", "1")
+            await asyncio.Event().wait()
+
+    cancelled = asyncio.create_task(never_finish())
+    writing = asyncio.create_task(store.state.set("kept", "1"))
+    for _ in range(steps):
+        await asyncio.sleep(0)
+    for _ in range(10):
+        cancelled.cancel()
+        await asyncio.sleep(0)
+    await writing
+    assert await (await open_store()).state.starting("") == {"kept": "1"}
+
+
+def test_a_program_that_leaves_a_database_open_still_exits(tmp_path):
+    program = (
+        "import asyncio, pathlib; from memory.db.backends import FolderBackend;"
+        "database = asyncio.run(FolderBackend(pathlib.Path()).open('ana'))"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path, timeout=60, check=False).returncode == 0
 
 
 async def test_a_write_waits_for_another_processes_lock_off_the_event_loop(tmp_path):

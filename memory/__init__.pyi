@@ -67,5 +67,7 @@ from .records import (
 from .tally import Grouping as Grouping, Tally as Tally
 from .text.decoding import decode as decode
 from .text.fencing import defuse as defuse, fence as fence
+from .text.marks import Marks as Marks
 from .text.matching import matcher as matcher
+from .text.replies import json_objects as json_objects, without_reasoning as without_reasoning
 from .text.tokens import clip as clip, count_tokens as count_tokens

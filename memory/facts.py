@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from memory.consolidation.guards.changes import judge_change
-from memory.consolidation.guards.grounds import Grounds, Refusal
+from memory.consolidation.guards.context import GuardContext, Refusal
 from memory.consolidation.patch import Change
 from memory.db.store import Store
 from memory.errors import InputError
@@ -45,10 +45,10 @@ class Facts:
 
     async def checked(self, text: str) -> str:
         """Another assistant's text, fit to be stored. It cites no turn, so only its content can be checked."""
-        grounds = await self._grounds(())
-        if refusal := grounds.unfit(text):
+        context = await self._guard_context(())
+        if refusal := context.check_content(text):
             raise InputError(refusal.reason)
-        return anchored(text, "", grounds.now.astimezone(grounds.zone).date())
+        return anchored(text, "", context.now.astimezone(context.zone).date())
 
     async def propose(self, topic: str, key: str, value: str | None, turns: Sequence[Turn]) -> Entry:
         """A model's change, which one of the last speaker's turns must bear out. No value retracts the key."""
@@ -57,11 +57,11 @@ class Facts:
         except ValidationError:
             raise InputError("The topic, the key or the value is empty or too long.") from None
         store, epoch = self._store, await self._store.epoch()
-        grounds = await self._grounds(turns)
+        context = await self._guard_context(turns)
         refusals = []
         own = [turn for turn in turns if turn.is_own_words and turn.sender == turns[-1].sender]
         for turn in reversed(own[-CITABLE:]):
-            verdict = await judge_change(change.model_copy(update={"sources": (turn.id,)}), grounds)
+            verdict = await judge_change(change.model_copy(update={"sources": (turn.id,)}), context)
             if not isinstance(verdict, Refusal):
                 async with store.transaction(epoch):
                     return await store.logbook.append(verdict)
@@ -77,8 +77,8 @@ class Facts:
                 states.append(next((old for old in reversed(history) if old.id < first), replace(entry, value=None)))
         return states
 
-    async def _grounds(self, turns: Sequence[Turn]) -> Grounds:
-        return Grounds(
+    async def _guard_context(self, turns: Sequence[Turn]) -> GuardContext:
+        return GuardContext(
             turns=turns,
             entries=await self.current(),
             now=self._clock(),

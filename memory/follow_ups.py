@@ -1,6 +1,5 @@
 """`Memory.follow_ups`: the dated plans that one might ask about afterwards. Asking is the application's work."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
@@ -13,6 +12,7 @@ from memory.errors import ModelRefusedError, ModelUnavailableError
 from memory.protocols import Clock, LanguageModel
 from memory.records import ORDINARY, Entry
 from memory.text.matching import stems_of
+from memory.text.replies import json_answers
 from memory.visibility import visibility
 
 APPOINTMENT_LASTS = timedelta(hours=3)
@@ -54,7 +54,9 @@ class FollowUps:
         reply, zone = "", await self._store.state.zone(self._default_zone)
         with suppress(ModelRefusedError, ModelUnavailableError):
             reply = await model.complete(follow_up_request(plan.entry, turns, zone))
-        verdict = {name: said == "true" for name, said in re.findall(r'"(matters|told)"\s*:\s*(true|false)', reply)}
+        verdict = {
+            name: said for found in json_answers(reply) for name, said in found.fields.items() if isinstance(said, bool)
+        }
         words = {stem for stem in stems_of(plan.entry.value or "") if stem.isalpha()}
         mentioned = any(words & stems_of(turn.text) for turn in turns if turn.is_own_words)
         return (plan.is_important or verdict.get("matters", False)) and not verdict.get("told", mentioned)

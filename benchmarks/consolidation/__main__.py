@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.consolidation.dialogue import FOLDER, Dialogue, Score
 from benchmarks.consolidation.recorder import Recorder, UnansweredError
-from memory.consolidation.patch import Reported, read_patch
+from memory.consolidation.patch import ReportedEvent, read_patch
 from memory.consolidation.template import Template, load_template
 from memory.index.embedder import LocalEmbedder
 from memory.memories import Memories
@@ -47,7 +47,7 @@ def unguarded(replies: list[str]) -> Held:
     )
 
 
-def _line(event: Event | Reported) -> str:
+def _line(event: Event | ReportedEvent) -> str:
     return f"{event.on} {event.text}" + (f" = {event.amount:g} {event.unit}" if event.amount else "")
 
 

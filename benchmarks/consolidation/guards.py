@@ -16,10 +16,9 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.consolidation.recorder import Recorder, UnansweredError
-from memory.consolidation.asking import Asker
-from memory.consolidation.guards.grounds import Grounds
+from memory.consolidation.guards.context import GuardContext
 from memory.consolidation.guards.review import review
-from memory.consolidation.patch import Change, Reported
+from memory.consolidation.patch import Change, MemoryModel, ReportedEvent
 from memory.index.embedder import LocalEmbedder
 from memory.records import Entry, Role, Turn
 
@@ -31,7 +30,7 @@ AROUND = 4  # turns on each side of a LoCoMo fact
 class Case:
     group: str
     turns: list[Turn]
-    proposed: Change | Reported
+    proposed: Change | ReportedEvent
     entries: tuple[Entry, ...] = ()
 
 
@@ -48,7 +47,7 @@ def right_changes() -> Iterator[Case]:
             group, sources = f"right changes, {part.replace('_', ' ')}", [t.id for t in turns if t.id <= 2]
             if "event" in case:
                 text, *amount = case["event"]
-                yield Case(group, turns, Reported(text=text, amount=next(iter(amount), None), sources=sources))
+                yield Case(group, turns, ReportedEvent(text=text, amount=next(iter(amount), None), sources=sources))
                 continue
             place, value = case.get("sets") or case["ends"]
             topic, key = place.split(".")
@@ -98,9 +97,9 @@ def locomo(path: Path, sample: int) -> Iterator[Case]:
 
 
 async def is_admitted(case: Case, model, embedder) -> bool:
-    grounds = Grounds(turns=case.turns, entries=case.entries, now=NOW, embedder=embedder, secrets=())
+    context = GuardContext(turns=case.turns, entries=case.entries, now=NOW, embedder=embedder, secrets=())
     proposed = ([case.proposed], []) if isinstance(case.proposed, Change) else ([], [case.proposed])
-    return any(await review(*proposed, grounds, case.turns, Asker(model)))
+    return any(await review(*proposed, context, case.turns, MemoryModel(model)))
 
 
 async def main(arguments: argparse.Namespace) -> None:

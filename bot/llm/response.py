@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from bot.llm.messages import Reasoning, Reply, Request, ToolCall
-from bot.llm.reasoning import without_reasoning
 from bot.llm.text_calls import read_calls, split_calls
+from memory import without_reasoning
 
 # Anthropic's, OpenRouter's and OpenAI's fields for signed reasoning.
 _REASONING_BLOCKS = ("thinking_blocks", "reasoning_details", "reasoning_items")

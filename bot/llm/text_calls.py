@@ -1,15 +1,14 @@
 """Tool calls that a model wrote into its text, because its server did not take them out."""
 
 import json
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
+from itertools import takewhile
 from uuid import uuid4
 
 import regex
 
 from bot.llm.messages import ToolCall
-from bot.llm.prose import Match, Pattern, before_unfinished, outside_code, pattern, replaced
+from memory import Marks, json_objects
 
 _TAG = r"(?:\w{1,12}:)?(?:tool_?calls?|function_?calls?|tool_use|tool_code|invoke|function)"
 _ATTRIBUTES = r"(?:(?: \w+)?=[^<>\n]*)?"
@@ -23,28 +22,30 @@ _JSON_START = (
     r'(?:```(?:json)?\s*)?\[?\s*\{\s*(?:"(?:type|id)":\s*"\w+",\s*)*(?:"function":\s*\{\s*)?"(?:name|tool)":\s*"'
 )
 _BALANCED = r'(?P<nest>[\[{(](?:"(?:\\.|[^"\\])*+"|[^\[\]{}()"]|(?&nest))*+[\]})])'
-_PARAMETER = pattern(r'(?:parameter(?:=| name=")|<arg_key>)(\w+)[^>]*>(?:\s*<arg_value>)?\s*(.*?)\s*</')
-_SIGN = pattern(r"[<\[{(`_]")
+_PARAMETER = regex.compile(
+    r'(?:parameter(?:=| name=")|<arg_key>)(\w+)[^>]*>(?:\s*<arg_value>)?\s*(.*?)\s*</', regex.DOTALL
+)
+_SIGN = regex.compile(r"[<\[{(`_]")
 
 
 def split_calls(text: str, tools: tuple[str, ...], *, finished: bool) -> tuple[str, list[str]]:
     """The text for the reader, and what was written as calls. `tools` are the names of those on offer."""
     written: list[str] = []
 
-    def take(call: Match) -> str:
+    def take(call: regex.Match[str]) -> str:
         written.append(call[0])
         return ""
 
     if not _SIGN.search(text):
         return text, written
     starts, calls = _patterns(tools)
-    text = replaced(text, calls, take)
-    return (text if finished else before_unfinished(text, starts)).lstrip(), written
+    text = calls.replace(text, take)
+    return (text if finished else starts.before_unfinished(text)).lstrip(), written
 
 
 def read_calls(written: str, tools: tuple[str, ...]) -> list[ToolCall]:
     """One that cannot be read keeps its text for arguments, so the model is told of the fault and asked again."""
-    objects = list(_objects(written))
+    objects = [each.fields for each in takewhile(lambda each: each.whole, json_objects(written))]
     named = [call for each in objects if (call := _as_call(each))]
     if not named:
         name = next((word for word in regex.findall(r"\w+", written) if word in tools), "unknown_tool")
@@ -57,30 +58,20 @@ def read_calls(written: str, tools: tuple[str, ...]) -> list[ToolCall]:
 
 
 @lru_cache(maxsize=16)
-def _patterns(tools: tuple[str, ...]) -> tuple[Pattern, Pattern]:
+def _patterns(tools: tuple[str, ...]) -> tuple[Marks, Marks]:
     """For how a call starts, and for all of it. Without a tag, it takes an offered tool's name at a line's start."""
     name = "|".join(map(regex.escape, tools)) or "(?!)"
     as_json = rf'^{_JSON_START}(?:{name})"|\A(?!`){_JSON_START}\w+",\s*"arguments"'
     as_code = rf"^\[?(?:(?:call|functions|declaration|default_api)[:.])*(?:{name})[({{]"
     whole = rf"(?={as_json}|{as_code})(?:```\w*\s*)?[\w:.]*(?:{_BALANCED}(?:\s*```$)?|.*)"
-    starts = pattern(rf"<{_TAG}{_ATTRIBUTES}>\s*[\w.]*[<{{(\n]|{_TOKENS}|{as_json}|{as_code}")
-    return starts, outside_code(rf"{_TAGGED}.*?(?:</(?P=tag)>|\Z)|(?:{_TOKENS}).*|{whole}")
-
-
-def _objects(text: str) -> Iterator[dict[str, object]]:
-    end = 0
-    while (start := text.find("{", end)) >= 0:
-        try:
-            found, end = json.JSONDecoder(strict=False).raw_decode(text, start)
-        except (ValueError, RecursionError):
-            return
-        yield found
+    starts = Marks(rf"<{_TAG}{_ATTRIBUTES}>\s*[\w.]*[<{{(\n]|{_TOKENS}|{as_json}|{as_code}")
+    return starts, Marks(rf"{_TAGGED}.*?(?:</(?P=tag)>|\Z)|(?:{_TOKENS}).*|{whole}")
 
 
 def _as_call(fields: dict[str, object]) -> tuple[str, object] | None:
     inner = fields.get("function")
     fields = inner if isinstance(inner, dict) else fields
-    with suppress(StopIteration):
-        arguments = next(fields[key] for key in ("arguments", "parameters", "args", "input") if key in fields)
-        return str(fields.get("name") or fields.get("tool")), arguments
+    for key in ("arguments", "parameters", "args", "input"):
+        if key in fields:
+            return str(fields.get("name") or fields.get("tool")), fields[key]
     return None

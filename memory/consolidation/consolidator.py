@@ -8,13 +8,12 @@ from datetime import datetime, tzinfo
 from functools import partial
 
 from memory.consolidation import summaries
-from memory.consolidation.asking import Asker
 from memory.consolidation.batches import batches, halves
+from memory.consolidation.guards.context import GuardContext
 from memory.consolidation.guards.events import is_same_event
-from memory.consolidation.guards.grounds import Grounds
 from memory.consolidation.guards.review import review
 from memory.consolidation.merge import merge_if_due
-from memory.consolidation.patch import Patch
+from memory.consolidation.patch import MemoryModel, Patch
 from memory.consolidation.profile import fit_profile
 from memory.consolidation.prompt import (
     EPISODE_TOKENS,
@@ -66,7 +65,7 @@ class Estimate:
 
 @dataclass(slots=True)
 class _Run:
-    asker: Asker
+    model: MemoryModel
     zone: tzinfo
     idle: bool
     events_only: bool
@@ -109,7 +108,7 @@ class Consolidator:
         """
         async with self._running:
             store = self._store
-            run = _Run(Asker(model), await store.state.zone(self._options.zone), sitting_over, events_only)
+            run = _Run(MemoryModel(model), await store.state.zone(self._options.zone), sitting_over, events_only)
             total = sum([len(batch) async for batch in self._batches(backlog, since, events_only)]) if progress else 0
             seen = 0
             async for batch in self._batches(backlog, since, events_only):
@@ -117,15 +116,15 @@ class Consolidator:
                 seen += len(batch)
                 if progress:
                     progress(seen, max(seen, total))
-            report = Report(tuple(run.learned), run.done, run.skipped, run.asker.calls, events=tuple(run.events))
+            report = Report(tuple(run.learned), run.done, run.skipped, run.model.calls, events=tuple(run.events))
             if events_only:
                 return report
-            merged = await merge_if_due(store, run.asker, self._options.profile_tokens, self._clock(), run.zone)
+            merged = await merge_if_due(store, run.model, self._options.profile_tokens, self._clock(), run.zone)
             epoch = await store.epoch()
             owed = await summaries.owed(store, self._clock(), idle=sitting_over)
             for blank in owed[:RETELLINGS]:
-                await summaries.retell(store, blank, run.asker, run.zone, self._options.template, epoch)
-            return replace(report, calls=run.asker.calls, merged=tuple(merged), owed=len(owed[RETELLINGS:]))
+                await summaries.retell(store, blank, run.model, run.zone, self._options.template, epoch)
+            return replace(report, calls=run.model.calls, merged=tuple(merged), owed=len(owed[RETELLINGS:]))
 
     async def estimate(self, *, backlog: bool, since: datetime | None = None, events_only: bool = False) -> Estimate:
         """Supposes that each call adds a fact or two to the profile that the next one reads."""
@@ -201,11 +200,11 @@ class Consolidator:
         if run.events_only and not any(turn.is_own_words for turn in turns):
             patch = Patch(whole=True)
         else:
-            patch = await run.asker.ask(retried(request) if again else request)
+            patch = await run.model.ask(retried(request) if again else request)
 
         async with store.transaction(epoch=epoch):  # it raises, or a second look would send what was just erased
             current = await store.logbook.current()
-        grounds = Grounds(
+        context = GuardContext(
             turns=[*before, *batch],
             entries=current,
             events=recent,
@@ -220,7 +219,7 @@ class Consolidator:
             () if run.events_only else patch.changes,
             patch.events if patch.whole and with_events else (),
         )
-        entries, happened = await review(changes, reported, grounds, turns, run.asker)
+        entries, happened = await review(changes, reported, context, turns, run.model)
         async with store.transaction(epoch=epoch):
             if len(await self._still_waiting(batch, run)) < len(batch):
                 return True
@@ -228,7 +227,7 @@ class Consolidator:
             stored = await self._store_events(event for event in happened if max(event.sources) >= batch[0].id)
             if patch.whole:
                 if not run.events_only:
-                    await self._summarise(patch, batch, grounds.turns, closing=closing)
+                    await self._summarise(patch, batch, context.turns, closing=closing)
                 await store.turns.update((turn.id for turn in batch), state=State.DONE, before_events=not with_events)
         run.learned += learned
         run.events += stored

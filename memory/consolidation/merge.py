@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
-from memory.consolidation.asking import Asker
-from memory.consolidation.patch import Change
+from memory.consolidation.patch import Change, MemoryModel
 from memory.consolidation.profile import PLANS, fit_profile, is_list
 from memory.consolidation.prompt import merging_request
 from memory.db.store import Store
@@ -26,7 +25,7 @@ EPISODES = 5
 _MERGED_AT = f"{KEPT}merged_at"
 
 
-async def merge_if_due(store: Store, asker: Asker, budget: int, now: datetime, zone: tzinfo) -> list[Entry]:
+async def merge_if_due(store: Store, model: MemoryModel, budget: int, now: datetime, zone: tzinfo) -> list[Entry]:
     """One call at most, and at most daily, whether or not its reply is usable. Returns the entries appended."""
     last = await store.state.get(_MERGED_AT)
     if last and now - datetime.fromisoformat(last) < INTERVAL:
@@ -43,7 +42,7 @@ async def merge_if_due(store: Store, asker: Asker, budget: int, now: datetime, z
     goal = f"Today is {now.astimezone(zone).date()}. Bring the profile down to {percent}% of its length."
     episodes = sorted(await store.summaries.episodes(), key=lambda episode: episode.at)[-EPISODES:]
     episodes = (await visibility(store)).filter(episodes)
-    patch = await asker.ask(merging_request(shown.entries, episodes, goal, zone))
+    patch = await model.ask(merging_request(shown.entries, episodes, goal, zone))
     entries = await asyncio.to_thread(merged, patch.changes, shown.entries, current, now)
     async with store.transaction(epoch=epoch):
         await store.state.set(_MERGED_AT, now.isoformat())

@@ -1,9 +1,7 @@
 """A model's reply, read leniently: each part that is valid is kept, and the rest is dropped."""
 
-import json
-import re
+from dataclasses import dataclass
 from datetime import date, datetime
-from itertools import islice
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -17,7 +15,11 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
     WrapValidator,
 )
-from pydantic_core import PydanticUseDefault, from_json
+from pydantic_core import PydanticUseDefault
+
+from memory.errors import ModelRefusedError
+from memory.protocols import LanguageModel, ModelRequest
+from memory.text.replies import json_answers
 
 NAME_CHARS = 80
 VALUE_CHARS = 600
@@ -27,7 +29,6 @@ MAX_TAGS = 8
 SECRET_CHARS = 4  # a shorter one would be found in any text
 MAX_TRIGGERS = 8
 _PARTS = {"changes": list, "events": list, "said_by": list, "summary": str}
-_STARTS_TRIED = 20  # braces tried as the start of the JSON, in a reply that has prose around it
 
 
 def _one_line(value: object) -> object:
@@ -87,7 +88,7 @@ class Change(BaseModel):
     topic_label: _Label = None
 
 
-class Reported(BaseModel):
+class ReportedEvent(BaseModel):
     """An event, as the model reports it."""
 
     model_config = ConfigDict(frozen=True)
@@ -107,7 +108,7 @@ class Patch(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     changes: Annotated[tuple[OnErrorOmit[Change], ...], _OPTIONAL] = ()
-    events: Annotated[tuple[OnErrorOmit[Reported], ...], _OPTIONAL] = ()
+    events: Annotated[tuple[OnErrorOmit[ReportedEvent], ...], _OPTIONAL] = ()
     secrets: Annotated[tuple[OnErrorOmit[_Secret], ...], BeforeValidator(_listed), _OPTIONAL] = ()
     said_by: Annotated[tuple[str, ...], _OPTIONAL] = ()  # the reply to a second look
     summary: _Gist = ""
@@ -116,23 +117,26 @@ class Patch(BaseModel):
 
 
 def read_patch(reply: str) -> Patch:
-    answer = re.sub(r"(?s)\A\s*<think>.*?(?:</think>|\Z)|\A[^{]*</think>", "", reply)
-    for brace in islice(re.finditer(r'\{\s*"', answer), _STARTS_TRIED):
-        fields, whole = _decode(answer[brace.start() :])
-        if any(isinstance(fields.get(name), kind) for name, kind in _PARTS.items()):
-            patch = Patch.model_validate(fields | {"whole": whole})
+    for found in json_answers(reply):
+        if any(isinstance(found.fields.get(name), kind) for name, kind in _PARTS.items()):
+            patch = Patch.model_validate(found.fields | {"whole": found.whole})
             return patch.model_copy(
                 update={"changes": patch.changes[:MAX_CHANGES], "events": patch.events[:MAX_CHANGES]}
             )
     return Patch()
 
 
-def _decode(text: str) -> tuple[dict[str, object], bool]:
-    """The object that the text starts with, and whether it was closed. A string that was cut off is left out."""
-    try:
-        return json.JSONDecoder(strict=False).raw_decode(text)[0], True
-    except (ValueError, RecursionError):
+@dataclass(slots=True)
+class MemoryModel:
+    """Asks a language model for patches, and counts the calls."""
+
+    model: LanguageModel
+    calls: int = 0
+
+    async def ask(self, request: ModelRequest) -> Patch:
+        """A refusal gives an empty patch, like any unusable reply. An outage propagates."""
+        self.calls += 1
         try:
-            return from_json(text.encode(errors="replace"), allow_partial=True), False
-        except ValueError:
-            return {}, False
+            return read_patch(await self.model.complete(request))
+        except ModelRefusedError:
+            return Patch()

@@ -53,7 +53,7 @@ def fit_profile(entries: Sequence[Entry], tokens: int, now: datetime | None = No
 
     Given `now` in the user's zone, past plans are left out, and if `dated`, a value from an earlier day ends with it.
     """
-    ranked = sorted((e for e in entries if e.value and not e.muted and not e.secret), key=_worth, reverse=True)
+    ranked = sorted((e for e in entries if e.value and not e.muted and not e.secret), key=_priority, reverse=True)
     dating = now if dated else None
     items = Counter(entry.topic for entry in ranked if dated and is_list(entry.topic))
     kept: list[Entry] = []
@@ -91,7 +91,7 @@ def render(entries: Iterable[Entry], now: datetime | None = None, items: Mapping
     return _json(topics)
 
 
-def _worth(entry: Entry) -> tuple[object, ...]:
+def _priority(entry: Entry) -> tuple[object, ...]:
     is_instruction = entry.topic == INSTRUCTIONS
     return entry.pinned or is_instruction, is_instruction, entry.importance, entry.said_at, entry.id, _place(entry)
 
@@ -104,7 +104,8 @@ def _value(entry: Entry, now: datetime | None) -> str:
     value = entry.value or ""
     if now and entry.topic != INSTRUCTIONS and not _DAY.search(value):
         said = entry.said_at.astimezone(now.tzinfo).date()
-        value += f" ({said})" * (said < now.date())
+        if said < now.date():
+            value += f" ({said})"
     unnamed = entry.about and entry.about.casefold() not in f"{entry.key} {value}".casefold()
     return f"{entry.about}: {value}" if unnamed else value
 

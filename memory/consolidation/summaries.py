@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 
-from memory.consolidation.asking import Asker
 from memory.consolidation.batches import BATCH_TOKENS
-from memory.consolidation.guards.grounds import is_placeholder
-from memory.consolidation.patch import Patch
+from memory.consolidation.guards.context import is_placeholder
+from memory.consolidation.patch import MemoryModel, Patch
 from memory.consolidation.prompt import (
     EPISODE_TOKENS,
     LINE_TOKENS,
@@ -82,7 +81,9 @@ async def owed(store: Store, now: datetime, *, idle: bool) -> list[Summary]:
     return sorted(places.values(), key=lambda summary: (summary.sitting is not None, -summary.last_turn))
 
 
-async def retell(store: Store, blank: Summary, asker: Asker, zone: tzinfo, template: Template, epoch: int) -> None:
+async def retell(
+    store: Store, blank: Summary, model: MemoryModel, zone: tzinfo, template: Template, epoch: int
+) -> None:
     """One call at most. Whatever its reply, the summary is owed no more."""
     before = await _in_place_of(store, blank)
     turns = await store.turns.tail(blank.conversation, RETOLD_TURNS, since=blank.first_turn, before=blank.last_turn + 1)
@@ -97,7 +98,7 @@ async def retell(store: Store, blank: Summary, asker: Asker, zone: tzinfo, templ
     ]
     visible = await visibility(store)
     turns, earlier = visible.filter(turns), visible.filter(earlier[-RETOLD_EPISODES:])
-    patch = await asker.ask(retelling_request(_shortened(turns), earlier, tokens, zone)) if turns else Patch()
+    patch = await model.ask(retelling_request(_shortened(turns), earlier, tokens, zone)) if turns else Patch()
     text = cleaned(patch.summary or patch.episode, tokens, turns, template) or stand_in(turns, tokens, template)
     async with store.transaction(epoch=epoch):
         if await _in_place_of(store, blank) == before:  # or another process has written it meanwhile

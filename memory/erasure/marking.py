@@ -1,13 +1,12 @@
 """Asks a model which of some turns, and of the facts drawn from them, are about a subject."""
 
-import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from pydantic import BaseModel, OnErrorOmit
+from pydantic import BaseModel, OnErrorOmit, ValidationError
 
 from memory.consolidation.prompt import transcript
 from memory.erasure.subject import Statement
@@ -16,6 +15,7 @@ from memory.index.passages import statement
 from memory.protocols import LanguageModel, ModelRequest
 from memory.records import Entry, Event, Turn
 from memory.text.fencing import fence
+from memory.text.replies import json_answers
 from memory.text.secrets import redact
 from memory.text.tokens import clip
 
@@ -96,8 +96,8 @@ def _line(text: str, tokens: int = LINE_TOKENS) -> str:
 
 def _read(reply: str) -> _Reply:
     """The last object that fits: a model may think aloud first."""
-    answer = re.sub(r'"F(\d+)"', r"\1", reply.rpartition("</think>")[2])
-    for brace in reversed(list(re.finditer(r'\{\s*"', answer))):
-        with suppress(ValueError, RecursionError):
-            return _Reply.model_validate(json.JSONDecoder(strict=False).raw_decode(answer, brace.start())[0])
+    for found in reversed(list(json_answers(re.sub(r'"F(\d+)"', r"\1", reply)))):
+        if found.whole:
+            with suppress(ValidationError):
+                return _Reply.model_validate(found.fields)
     raise ModelRefusedError("The model's reply marks nothing that can be read.")

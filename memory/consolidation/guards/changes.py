@@ -1,17 +1,18 @@
-"""Turns a proposed change into an entry, or refuses it."""
+"""Turns a proposed change into an entry under the right topic and key, or refuses it."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memory.consolidation.filing import meant, place, spelling
+from memory.consolidation.guards.context import UNCITED, GuardContext, Refusal, is_anothers
 from memory.consolidation.guards.evidence import Claim
-from memory.consolidation.guards.grounds import UNCITED, Grounds, Refusal
 from memory.consolidation.patch import MAX_TRIGGERS, Change
 from memory.consolidation.profile import INSTRUCTIONS, PLANS
+from memory.consolidation.template import Template
 from memory.records import ORDINARY, Author, Entry, Turn
 from memory.recurrence import FARTHEST
 from memory.text.dates import anchored, time_in, undated
+from memory.text.matching import capitalised, wording
 from memory.text.secrets import redact
 
 CORRECTED = 0.7  # what the user took the trouble to correct matters at least this much
@@ -23,88 +24,94 @@ _OWN_NAME = re.compile(
     r"|.*/(?:user|my) ?name"
 )
 
+_MANY_VALUED = re.compile(r"reject|dislik|avoid|exclud|allerg")  # keys are in English, whatever the user's language
 
-async def judge_changes(changes: Sequence[Change], grounds: Grounds) -> list[Entry | Refusal]:
+
+async def judge_changes(changes: Sequence[Change], context: GuardContext) -> list[Entry | Refusal]:
     """In the order said, each against the profile as those before it leave it."""
     verdicts = []
     for change in sorted(changes, key=lambda change: max(change.sources, default=0)):
         ended = {other.topic for other in changes if other.op == "retract" and other.sources == change.sources}
-        verdicts.append(entry := await judge_change(change, grounds, sweeping=len(ended) > MOST_TOPICS))
+        verdicts.append(entry := await judge_change(change, context, sweeping=len(ended) > MOST_TOPICS))
         if isinstance(entry, Entry):
-            others = [e for e in grounds.entries if (e.topic, e.key) != (entry.topic, entry.key)]
-            if all(e.said_at <= entry.said_at for e in grounds.entries if (e.topic, e.key) == (entry.topic, entry.key)):
-                grounds = replace(grounds, entries=[*others, entry] if entry.value else others)
+            others = [e for e in context.entries if (e.topic, e.key) != (entry.topic, entry.key)]
+            if all(e.said_at <= entry.said_at for e in context.entries if (e.topic, e.key) == (entry.topic, entry.key)):
+                context = replace(context, entries=[*others, entry] if entry.value else others)
     return verdicts
 
 
-async def judge_change(change: Change, grounds: Grounds, *, sweeping: bool = False) -> Entry | Refusal:
-    sources = await (_set(change, grounds) if change.op == "set" else _retraction(change, grounds, sweeping))
+async def judge_change(change: Change, context: GuardContext, *, sweeping: bool = False) -> Entry | Refusal:
+    sources = await (_set(change, context) if change.op == "set" else _retraction(change, context, sweeping))
     if isinstance(sources, Refusal):
         return sources
-    old = meant(change, sources[-1], grounds.entries)
+    old = _entry_meant(change, sources[-1], context.entries)
     if old and old.author is Author.USER and sources[-1].at <= old.said_at:
         return Refusal("The user has corrected this entry since that turn.")
-    entry = _entry(change, sources, old, grounds)
-    if any(_repeats(entry, known) for known in grounds.entries):
+    entry = _new_entry(change, sources, old, context)
+    if any(_repeats(entry, known) for known in context.entries):
         return Refusal("The profile already says so.")
     return entry
 
 
-async def _set(change: Change, grounds: Grounds) -> list[Turn] | Refusal:
+async def _set(change: Change, context: GuardContext) -> list[Turn] | Refusal:
     value, labels = change.value or "", (change.label, change.topic_label)
-    if refusal := grounds.unfit(
+    if refusal := context.check_content(
         value, change.topic, f"{change.key}: {value}", change.reason, *labels, *change.triggers
     ):
         return refusal
-    path = f"{spelling(change.topic)}/{spelling(change.key)}"
-    before = " ".join(e.value or "" for e in grounds.entries if f"{spelling(e.topic)}/{spelling(e.key)}" == path)
+    path = f"{_normalised(change.topic)}/{_normalised(change.key)}"
+    before = " ".join(e.value or "" for e in context.entries if f"{_normalised(e.topic)}/{_normalised(e.key)}" == path)
     if change.topic == INSTRUCTIONS:  # a quoted message may be anyone's
-        grounds = replace(grounds, turns=[replace(turn, quote=None) for turn in grounds.turns])
+        context = replace(context, turns=[replace(turn, quote=None) for turn in context.turns])
     subject = f"{change.key} {change.label or ''}".strip()
     claim = Claim(value, subject, before, is_own_name=bool(_OWN_NAME.fullmatch(path)))
-    return await grounds.sources(claim, change.sources)
+    return await context.sources(claim, change.sources)
 
 
-async def _retraction(change: Change, grounds: Grounds, sweeping: bool) -> list[Turn] | Refusal:
-    if not (own := grounds.own(change.sources)):
+async def _retraction(change: Change, context: GuardContext, sweeping: bool) -> list[Turn] | Refusal:
+    if not (own := context.own_turns(change.sources)):
         return UNCITED
-    if not (old := meant(change, own[-1], grounds.entries)):
+    if not (old := _entry_meant(change, own[-1], context.entries)):
         return Refusal("The profile has no such topic and key.")
     if (own[-1].at, own[-1].id) <= (old.said_at, max(old.sources, default=0)):
         return Refusal("The entry is newer than that turn.")
-    evidence = await grounds.evidence(Claim(old.value or "", f"{old.topic} {old.key}"), own)
+    evidence = await context.evidence(Claim(old.value or "", f"{old.topic} {old.key}"), own)
     if await evidence.ends(by_name=sweeping):
         return own
     value = "" if old.muted or old.secret else f": {old.value}"
-    return grounds.unless_confirmed(f"This is over, done or no longer true: {old.topic} {old.key}{value}", own)
+    return context.unless_confirmed(f"This is over, done or no longer true: {old.topic} {old.key}{value}", own)
 
 
-def _entry(change: Change, sources: Sequence[Turn], old: Entry | None, grounds: Grounds) -> Entry:
+def _new_entry(change: Change, sources: Sequence[Turn], old: Entry | None, context: GuardContext) -> Entry:
     source = sources[-1]
     value = (
-        anchored(change.value or "", source.text, source.at.astimezone(grounds.zone).date())
+        anchored(change.value or "", source.text, source.at.astimezone(context.zone).date())
         if change.op == "set"
         else None
     )
-    topic, key = place(change, source, grounds.entries, grounds.template)
+    topic, key = _topic_and_key(change, source, context.entries, context.template)
     old = old if old and old.key == key else None
-    importance = change.importance if change.importance is not None else old.importance if old else ORDINARY
+    importance = change.importance
+    if importance is None:
+        importance = old.importance if old else ORDINARY
     due = change.due or (time_in(value or "") if topic == PLANS else None)
-    due = due and due.replace(tzinfo=due.tzinfo or grounds.zone)
+    if due and not due.tzinfo:
+        due = due.replace(tzinfo=context.zone)
+    triggers = change.triggers[:MAX_TRIGGERS] or (old.triggers if old else ())
     return Entry(
         topic=topic,
         key=key,
         value=value,
-        at=grounds.now,
+        at=context.now,
         said_at=source.at,
-        author=grounds.author,
+        author=context.author,
         sources=tuple(sorted({turn.id for turn in sources})),
         about=source.speaker,
         sender=source.sender,
         due=due if value and due and source.at < due < source.at + FARTHEST else None,
         importance=max(importance, CORRECTED) if change.refutes and old else importance,
-        reason=redact(change.reason, grounds.secrets) if change.reason else None,
-        triggers=change.triggers[:MAX_TRIGGERS] or (old.triggers if old else ()) if value else (),
+        reason=redact(change.reason, context.secrets) if change.reason else None,
+        triggers=triggers if value else (),
         refutes=change.refutes and old is not None,
         label=change.label if value else None,
         topic_label=change.topic_label if value else None,
@@ -114,3 +121,38 @@ def _entry(change: Change, sources: Sequence[Turn], old: Entry | None, grounds: 
 def _repeats(entry: Entry, known: Entry) -> bool:
     values = {undated(each.value or "").casefold().rstrip(".") for each in (entry, known)}
     return (entry.topic, entry.key) == (known.topic, known.key) and len(values) == 1 and entry.due in (None, known.due)
+
+
+def _entry_meant(change: Change, source: Turn, entries: Sequence[Entry]) -> Entry | None:
+    """The entry that the change means, however it spells the key."""
+    keys = set(map(_normalised, _keys(change.key, source)))
+    named = (e for e in entries if _normalised(e.topic) == _normalised(change.topic) and _normalised(e.key) in keys)
+    return next((entry for entry in named if not is_anothers(entry, source)), None)
+
+
+def _topic_and_key(change: Change, source: Turn, entries: Sequence[Entry], template: Template) -> tuple[str, str]:
+    """Where the change is filed. A rejected or listed thing that nobody took back is not pushed out by the next one."""
+    if not (old := _entry_meant(change, source, entries)):
+        topic = next(
+            (e.topic for e in entries if _normalised(e.topic) == _normalised(change.topic)), change.topic.casefold()
+        )
+        taken = {entry.key for entry in entries if entry.topic == topic}
+        return topic, next((key for key in _keys(change.key, source) if key not in taken), change.key)
+    is_list = _MANY_VALUED.search(old.key) or template.is_list(old.topic, old.key)
+    if is_list and change.op == "set" and change.value and not change.refutes:
+        items = capitalised(old.value or "") or wording(old.value or "").words
+        is_meant = wording(change.value, source.text).among(items) or wording(old.key).among(wording(source.text).names)
+        if items and not is_meant:
+            for word in sorted(re.findall(r"\w{3,}", change.value), key=str.islower):
+                if wording(word).words:
+                    return old.topic, f"{old.key}_{word.casefold()}"
+    return old.topic, old.key
+
+
+def _normalised(name: str) -> str:
+    return " ".join(re.split(r"[\s_()-]+", name.casefold())).strip()
+
+
+def _keys(key: str, source: Turn) -> tuple[str, ...]:
+    """Where several people have the same key, all but the first add who they are."""
+    return key, *(f"{key} ({name})" for name in (source.speaker, source.sender) if name)

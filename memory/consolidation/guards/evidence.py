@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import product
 
-from memory.consolidation.guards.meaning import ANSWERS, ENDINGS, NAME_READINGS, QUESTION_READINGS, Meaning
+from memory.protocols import Embedder, Matrix
 from memory.records import Kind, Turn
 from memory.text.matching import Wording, capitalised, sentences, together, wording
 
@@ -15,6 +15,36 @@ WELL_FOUNDED = 3  # words of the speaker's own in a statement, which are too man
 LONG_WORDS = 50  # a longer turn has any word by chance, so its sentences are compared one by one
 MARGIN = 0.03  # over small talk, since any sentence is a little nearer to some facts by chance
 ANSWER_CHARS = 80  # a longer message speaks of its own matter, even if it opens with "yes"
+
+MAX_TEXTS = 24  # of one side of a comparison, so that a long paste costs no more than a message
+
+SMALL_TALK = (
+    *("Hello!", "Hi, how are you?", "Good morning.", "Thanks a lot.", "OK, thanks.", "Ha ha, that is funny."),
+    *("Bye, see you later.", "Nothing much, I am fine.", "Nice weather today.", "What time is it?"),
+    *("Can you help me?", "Tell me a joke.", "Summarise this document.", "Translate this sentence."),
+    *("Look at this message.", "Write a poem for me.", "I have a question.", "Let me think about it."),
+    *("That is interesting.", "I do not know.", "I like things.", "I had a long day.", "Something is broken."),
+    *("Wow, that is great!", "Well done!", "Sorry to hear that.", "Not specified."),
+)
+ANSWERS = (
+    *("Yes.", "No.", "OK.", "Yes, that one.", "I like the first one.", "The second one.", "I will take the last one."),
+    *("Let's do it.", "That suits me.", "No, not that one.", "I don't like it.", "It is too expensive."),
+)
+ENDINGS = (
+    *("It is cancelled.", "Forget that.", "I changed my mind.", "It is done.", "I have already bought it."),
+    *("We are not going.", "I quit.", "It is over between us.", "That is no longer true.", "It did not work out."),
+)
+# Readings of a sentence that holds a name: as the speaker's own, and as someone else's.
+NAME_READINGS = (
+    ("My name is {}.", "I am {}.", "Call me {}.", "{}.", "It is {}.", "Better {}.", "Just say {}.", "{} is OK."),
+    (
+        *("Who is {}?", "What did {} do?", "Tell me about {}.", "Write to {}.", "{} went to work.", "{} phoned me."),
+        *("{} is a relative of mine.", "{} is my colleague.", "My pet is {}.", "Their name is {}."),
+    ),
+)
+QUESTION_READINGS = (("What should I do about my {}?",), ("What is known about {}?",))
+
+_examples: dict[tuple[str, Sequence[str]], Matrix] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +57,33 @@ class Claim:
 
     def __str__(self) -> str:
         return f"{self.subject.replace('_', ' ')}: {self.text}" if self.subject else self.text
+
+
+@dataclass(frozen=True, slots=True)
+class Meaning:
+    """Settles by the embedder what words cannot. It is multilingual, so English examples serve any language.
+
+    Each question is a comparison, never a threshold on a cosine, whose scale differs from one embedder to the next.
+    """
+
+    embedder: Embedder
+
+    async def near(
+        self, texts: Sequence[str], like: Sequence[str], unlike: Sequence[str] = SMALL_TALK, by: float = 0
+    ) -> bool:
+        """Whether one of the texts is nearer to something in `like` than to anything in `unlike`."""
+        if not texts or not like:
+            return False
+        vectors = await self._vectors(texts)
+        near, far = [(vectors @ (await self._vectors(side)).T).max(axis=1) for side in (like, unlike)]
+        return bool((near > far + by).any())
+
+    async def _vectors(self, texts: Sequence[str]) -> Matrix:
+        if texts not in (SMALL_TALK, ANSWERS, ENDINGS):
+            return await self.embedder.embed_passages(texts[:MAX_TEXTS])
+        if (key := (self.embedder.name, texts)) not in _examples:
+            _examples[key] = await self.embedder.embed_passages(texts)
+        return _examples[key]
 
 
 @dataclass

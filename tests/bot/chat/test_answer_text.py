@@ -6,8 +6,8 @@ import pytest
 
 from bot.chat.formulas import Formulas
 from bot.chat.prompt.echoes import without_echoes
-from bot.llm.reasoning import without_reasoning
 from bot.llm.text_calls import read_calls, split_calls
+from memory import without_reasoning
 from tests.fakes.answers import Reply
 
 TOOLS = ("search_memory", "remind")

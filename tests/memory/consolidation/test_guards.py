@@ -6,7 +6,7 @@ from hypothesis import given, strategies as st
 
 from benchmarks.consolidation.guards import Silent, is_admitted, right_changes
 from memory.consolidation.guards.changes import judge_change, judge_changes
-from memory.consolidation.guards.grounds import Grounds, Refusal
+from memory.consolidation.guards.context import GuardContext, Refusal
 from memory.consolidation.patch import Change
 from memory.consolidation.template import Template
 from memory.records import Author, Entry, Kind
@@ -19,18 +19,20 @@ BUDGET = entry("housing.budget", "up to 80,000 RUB a month")
 
 
 @pytest.fixture(scope="session")
-def grounds(embedder):
+def context(embedder):
     def make(said, entries=(), **fields):
         turns = numbered(*said)
-        return Grounds(turns=turns, entries=entries, now=NOON, embedder=embedder, secrets=secrets_in(turns), **fields)
+        return GuardContext(
+            turns=turns, entries=entries, now=NOON, embedder=embedder, secrets=secrets_in(turns), **fields
+        )
 
     return make
 
 
 @pytest.fixture(scope="session")
-def verdict(grounds):
+def verdict(context):
     async def judged(turns, proposed, entries=(), **fields):
-        return await judge_change(Change(**proposed), grounds(turns, entries, **fields))
+        return await judge_change(Change(**proposed), context(turns, entries, **fields))
 
     return judged
 
@@ -194,9 +196,9 @@ async def test_an_older_turn_does_not_undo_the_users_correction(verdict):
     assert (await verdict([later], change("housing.budget", "80k", 1), [corrected])).value == "80k"
 
 
-async def test_a_second_rejected_district_does_not_replace_the_first(grounds):
+async def test_a_second_rejected_district_does_not_replace_the_first(context):
     changes = [change("districts.rejected", "Khimki: too far", 1), change("districts.rejected", "Butovo: too far", 2)]
-    said = grounds(["Not Khimki, too far", "Butovo is too far as well"])
+    said = context(["Not Khimki, too far", "Butovo is too far as well"])
     entries = await judge_changes([Change(**each) for each in changes], said)
     assert [each.key for each in entries] == ["rejected", "rejected_butovo"]
 
@@ -292,13 +294,13 @@ async def test_small_talk_takes_nothing_back(verdict, said):
     assert isinstance(await verdict([said], change("housing.budget", None, 1), [BUDGET]), Refusal)
 
 
-async def test_one_cancellation_takes_its_bookings_with_it_but_not_the_whole_profile(grounds):
+async def test_one_cancellation_takes_its_bookings_with_it_but_not_the_whole_profile(context):
     trip = [entry("plans.trip", "Tokyo in March"), entry("travel.hotel", "Gracery"), entry("flights.out", "JL44")]
     rest = [entry("health.allergy", "nuts"), entry("pets.cat", "Bublik")]
 
     async def retracted(entries):
         changes = [Change(**change(f"{each.topic}.{each.key}", None, 1)) for each in entries]
-        verdicts = await judge_changes(changes, grounds(["Tokyo is off"], trip + rest))
+        verdicts = await judge_changes(changes, context(["Tokyo is off"], trip + rest))
         return [each.key for each in verdicts if isinstance(each, Entry)]
 
     assert await retracted(trip) == ["trip", "hotel", "out"]

@@ -1,4 +1,4 @@
-"""The checks that entries and events share."""
+"""What a proposed entry or event is checked against, and the checks that both share."""
 
 import asyncio
 import re
@@ -7,9 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
 from functools import cache
 
-from memory.consolidation.filing import is_anothers
-from memory.consolidation.guards.evidence import Claim, Evidence
-from memory.consolidation.guards.meaning import Meaning
+from memory.consolidation.guards.evidence import Claim, Evidence, Meaning
 from memory.consolidation.template import Template
 from memory.protocols import Embedder
 from memory.records import Author, Entry, Event, Kind, Turn
@@ -36,7 +34,7 @@ UNCITED = Refusal("Cite a turn in the user's own words. The assistant, forwards 
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Grounds:
+class GuardContext:
     """What a proposal is judged against."""
 
     turns: Sequence[Turn]  # those that it may cite, in order
@@ -51,7 +49,7 @@ class Grounds:
     confirmed: Collection[str] = ()  # doubts that a second look has settled
     read: Callable[[str], Wording] = field(default_factory=lambda: cache(wording))  # each turn once for a reply
 
-    def own(self, sources: Collection[int]) -> list[Turn]:
+    def own_turns(self, sources: Collection[int]) -> list[Turn]:
         """The cited turns that are the last speaker's own words."""
         own = [turn for turn in self._parts() if turn.id in sources and turn.is_own_words]
         return [turn for turn in own if not is_anothers(turn, own[-1])]
@@ -62,8 +60,8 @@ class Grounds:
         known += [own[-1].speaker or "", *(f"{entry.key} {entry.value}" for entry in self.entries)]
         return await asyncio.to_thread(Evidence, claim, own, others, known, self.read, Meaning(self.embedder))
 
-    def unfit(self, value: str, *beside: str | None) -> Refusal | None:
-        """What may not be stored, whoever said it. `beside` is all that is stored with the value."""
+    def check_content(self, value: str, *beside: str | None) -> Refusal | None:
+        """Refuse what may not be stored, whoever said it. `beside` is all that is stored with the value."""
         text = "\n".join(filter(None, (value, *beside)))
         if REDACTED in redact(text, self.secrets):
             return Refusal("Keys and passwords are never kept.")
@@ -75,7 +73,7 @@ class Grounds:
 
     async def sources(self, claim: Claim, cited: Sequence[int]) -> list[Turn] | Refusal:
         """The turns that bear the claim out, the speaker's last. A small model often cites the wrong one."""
-        if own := self.own(cited):
+        if own := self.own_turns(cited):
             evidence = await self.evidence(claim, own)
             if evidence.is_planted:
                 return UNCITED
@@ -105,3 +103,11 @@ class Grounds:
 
 def is_placeholder(text: str) -> bool:
     return bool(_PLACEHOLDER.fullmatch(text))
+
+
+def is_anothers(record: Entry | Event | Turn, source: Turn) -> bool:
+    """One speaker never changes what another told."""
+    if record.sender and source.sender:
+        return record.sender != source.sender
+    name = record.speaker if isinstance(record, Turn) else record.about
+    return bool(name and source.speaker and name != source.speaker)

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.llm.reasoning import without_reasoning
+from memory import without_reasoning
 
 
 @pytest.mark.parametrize("text", ["<think>a plot</think>\n\nAnswer", " <thinking>a <b> plot</thinking>Answer"])

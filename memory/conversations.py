@@ -22,6 +22,7 @@ class Conversations:
         self.turns = store.turns.get
         self.by_origin = store.turns.by_origin
         self.versions = store.turns.versions
+        self.answer_to = store.turns.answer_to
         self.latest_turn = store.turns.latest
         self.first_at = store.turns.first_at
         self.count = store.turns.count

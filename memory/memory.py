@@ -23,6 +23,7 @@ from memory.events import Events
 from memory.facts import Facts
 from memory.follow_ups import FollowUps
 from memory.index.index import Index
+from memory.messages import Messages
 from memory.options import Options
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.recall.lookup import Lookup
@@ -69,6 +70,7 @@ class Memory:
         self.store = store
         self.state = store.state
         self.conversations = Conversations(store)
+        self.messages = Messages(store)
         self.facts = Facts(store, embedder, options, clock)
         self.events = Events(store, clock)
         self.documents = Documents(store)

@@ -83,7 +83,9 @@ class Turn:
     sender: str | None = None  # the speaker's id, in a memory that several people share
     files: tuple[str, ...] = ()  # the channel's references to attached pictures and documents
     quote: str | None = None  # what it replies to or corrects: context, not the speaker's words
-    origin: str | None = None  # unique in a memory, so storing a turn twice does nothing
+    origin: str | None = None  # an opaque key, unique in a memory, so storing a turn twice does nothing
+    replies_to: str | None = None  # the origin of the message that it quotes
+    answers: str | None = None  # of a model's answer: the origin of the message or command that called for it
     state: State = State.PENDING
     shown: Shown = Shown()
     cut: bool = False  # a reply that was stopped or broke off
@@ -108,6 +110,24 @@ class Turn:
         """The words, and the description of their photos, if they came with any."""
         words, mark, description = f"\n{self.text}".partition(f"\n{PHOTO_MARK}")
         return (words[1:], PHOTO_MARK + description) if self.files and mark else (self.text, "")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MessageLink:
+    """Says that a turn, an entry, a reminder or an import came of a message in the chat.
+
+    A message with a document makes two turns, and the parts of an album or a long paste share one.
+    """
+
+    message: str  # its origin
+    edit: str | None = None  # the edit's origin, if the record came of a later version
+    turn: int | None = None
+    entry: int | None = None
+    reminder: int | None = None
+    import_id: int | None = None
+    start: int | None = None  # where the message's words are in the turn's text, if that is known
+    stop: int | None = None
+    files: tuple[str, ...] = ()  # the channel's identities of the files that this version had
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

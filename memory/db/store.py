@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 
 from memory.db.database import Database
 from memory.db.tables.conversations import ConversationTable, SummaryTable
+from memory.db.tables.links import LinkTable
 from memory.db.tables.logbook import EntryTable, EventTable, ReminderTable
 from memory.db.tables.state import Counters, NamedValues
 from memory.db.tables.turns import TurnTable
@@ -21,6 +22,7 @@ class Store:
         self.logbook = EntryTable(db, self.counters)
         self.events = EventTable(db, self.counters)
         self.reminders = ReminderTable(db, self.counters)
+        self.links = LinkTable(db, self.counters)
         self.summaries = SummaryTable(db, self.counters)
 
     async def close(self) -> None:

@@ -71,7 +71,7 @@ async def erase(store: Store, erasure: Erasure, *, undoing: bool = False) -> Non
         await store.reminders.drop(_ids(erasure.reminders))
         await _erase_entries(store, erasure.entries, undoing)
         await store.conversations.drop(_ids(erasure.conversations))
-        await store.turns.update(_ids(erasure.quotes), quote=None)
+        await store.turns.update(_ids(erasure.quotes), quote=None, replies_to=None)
         await store.conversations.update(_ids(erasure.titles), title=None, source=None)
         # The original file still has the erased page.
         await store.conversations.update({turn.conversation for turn in erasure.turns}, source=None)

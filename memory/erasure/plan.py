@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from memory.db.store import Store
 from memory.erasure.delete import Erasure, item_id
+from memory.erasure.message import plan_for_message
 from memory.erasure.reader import Reader, sift
 from memory.erasure.replies import echoes_of, replies_to
 from memory.erasure.sources import told
@@ -15,7 +16,10 @@ from memory.text.matching import Stems
 
 async def plan(subject: Subject, store: Store, index: Index, stems: Stems) -> Erasure:
     meant = Meant(subject, stems)
-    reader, logbook = await Reader.open(store, index), await store.logbook.after()
+    reader = await Reader.open(store, index)
+    if subject.message:
+        return await plan_for_message(subject.message, meant, reader)
+    logbook = await store.logbook.after()
     found = await reader.with_words(meant.sought)
     said = await told(meant, found, logbook, reader, index.embedder)
     echoes = await echoes_of(meant, said, logbook, reader)

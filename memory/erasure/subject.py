@@ -11,7 +11,7 @@ Statement = Entry | Event | Reminder
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Subject:
-    """What to forget: whatever holds these words, this entry's key, this event, or this document.
+    """What to forget: whatever holds these words, this entry's key, this event, document or message.
 
     `Memory.find_subject` fills in `about`, `unrelated` and `names`. Items are named as in `Erasure.items`.
     """
@@ -20,6 +20,7 @@ class Subject:
     entry: int | None = None
     event: int | None = None
     document: int | None = None
+    message: str | None = None  # its origin
     sender: str | None = None  # in a shared memory: only this person's turns; with nothing else, all of them
     about: frozenset[str] = frozenset()  # these go, whatever their words
     unrelated: frozenset[str] = frozenset()  # these go only if they hold the words, or are the source of what does

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from memory.db.tables.state import Preferences
-from memory.records import Conversation, Entry, Event, Reminder, Summary, Turn
+from memory.records import Conversation, Entry, Event, MessageLink, Reminder, Summary, Turn
 
 IMPORTED_THREAD = "imported"  # no channel speaks in it, so the past never takes over a live conversation
 IMPORTED = "import:"  # starts every origin made here, so none can collide with a channel's
@@ -44,7 +44,7 @@ class Skipped:
     count: int = 1
 
 
-Record = Said | Entry | Event | Summary | Reminder | Preferences
+Record = Said | Entry | Event | Summary | Reminder | MessageLink | Preferences
 Item = Record | Skipped
 
 

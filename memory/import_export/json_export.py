@@ -8,9 +8,9 @@ from datetime import datetime, tzinfo
 
 from memory.db.tables.state import PENDING, Preferences
 from memory.memory import Memory
-from memory.records import Conversation, Entry, Event, Reminder, Summary, Turn
+from memory.records import Conversation, Entry, Event, MessageLink, Reminder, Summary, Turn
 
-VERSION = 2  # the first had no events
+VERSION = 3  # the first had no events, and the second no links to messages
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,6 +27,7 @@ class Snapshot:
     events: list[Event]
     summaries: list[Summary]
     reminders: list[Reminder]
+    links: list[MessageLink]
     pending: dict[str, str]
 
 
@@ -44,6 +45,7 @@ async def take_snapshot(memory: Memory) -> Snapshot:
             events=await store.events.between(),
             summaries=await store.summaries.all(),
             reminders=await store.reminders.all(),
+            links=await store.links.all(),
             pending=await store.state.starting(PENDING),
         )
 
@@ -90,6 +92,7 @@ def _as_json(held: Snapshot, extra: Mapping[str, object]) -> str:
         "events": [asdict(event) for event in held.events],
         "summaries": [asdict(summary) for summary in held.summaries],
         "reminders": [asdict(reminder) for reminder in held.reminders],
+        "message_links": [asdict(link) for link in held.links],
         "pending": held.pending,
     }
     added = {name: value for name, value in extra.items() if name not in export}

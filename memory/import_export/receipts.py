@@ -86,6 +86,7 @@ async def undo_import(memory: Memory, import_id: int | None = None) -> int:
         reminders = tuple(reminder for reminder in await store.reminders.all() if reminder.id in receipt.reminders)
         await erase(store, Erasure(entries=entries, events=events, reminders=reminders), undoing=True)
         await store.state.prefer(**Preferences().model_dump(include=set(receipt.preferences)))
+        await store.links.drop_import(receipt.id)
         await store.state.delete(f"{_PREFIX}{receipt.id}")
     await memory.scrub()
     return erased + len(entries) + len(events)

@@ -19,6 +19,7 @@ from memory.records import (
     Conversation,
     Entry,
     Event,
+    MessageLink,
     Reminder,
     Shown,
     Summary,
@@ -40,6 +41,7 @@ class Restoring(Intake):
         self._turns: dict[int, int] = {}
         self._entries: dict[int, int] = {}
         self._events: dict[int, int] = {}
+        self._reminders: dict[int, int] = {}
         self._episodes: dict[int, int] = {}
         self._exchanges: dict[int, int] = {}
         # In the file's ids, until everything that they refer to is stored.
@@ -103,6 +105,8 @@ class Restoring(Intake):
             await self._take_summary(memory.store, record)
         elif isinstance(record, Reminder):
             await self._take_reminder(memory.store, record)
+        elif isinstance(record, MessageLink):
+            await self._take_link(memory.store, record)
         elif isinstance(record, Preferences):
             await self._take_preferences(memory.store, record)
 
@@ -162,13 +166,25 @@ class Restoring(Intake):
 
     async def _take_reminder(self, store: Store, reminder: Reminder) -> None:
         held = await store.reminders.all()
-        if any((old.text, old.first) == (reminder.text, reminder.first) for old in held):
+        if known := next((old for old in held if (old.text, old.first) == (reminder.text, reminder.first)), None):
+            self._reminders[reminder.id] = known.id
             self.skipped[Cause.KNOWN] += 1
         elif len(held) >= MOST_REMINDERS:
             self.skipped[Cause.REMINDER] += 1
         else:
-            stored = await store.reminders.put(replace(reminder, entry=self._entries.get(reminder.entry or 0)))
+            entry, exchange = self._entries.get(reminder.entry or 0), self._exchanges.get(reminder.exchange or 0)
+            stored = await store.reminders.put(replace(reminder, id=0, entry=entry, exchange=exchange))
+            self._reminders[reminder.id] = stored.id
             self.receipt.reminders.extend([stored.id])
+
+    async def _take_link(self, store: Store, link: MessageLink) -> None:
+        """A link to a record that was left out is left out too."""
+        if link.turn in self._turns:
+            await store.links.add(replace(link, turn=self._turns[link.turn], entry=None, reminder=None))
+        elif link.entry in self._entries:
+            await store.links.add(replace(link, turn=None, entry=self._entries[link.entry], reminder=None))
+        elif link.reminder in self._reminders:
+            await store.links.add(replace(link, turn=None, entry=None, reminder=self._reminders[link.reminder]))
 
     async def _take_preferences(self, store: Store, preferences: Preferences) -> None:
         """Only those that the person has not set here."""

@@ -45,6 +45,7 @@ def storable(value: object) -> object:
 
 def definition(statement: str) -> str:
     """Of a migration. Text is ordered by its bytes, as in SQLite, and the only blobs are vectors."""
+    statement = re.sub(r"json_extract\((\w+), '\$\.(\w+)'\)", r"(\1::json ->> '\2')", statement)
     return re.sub(r"\bTEXT\b", 'TEXT COLLATE "C"', re.sub(r"\bBLOB\b", "halfvec", statement))
 
 

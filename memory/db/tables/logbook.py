@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import date, datetime
 
 from memory.db.database import IN_LIST, Database, as_list
@@ -132,7 +132,9 @@ class ReminderTable(Table[Reminder]):
     async def put(self, reminder: Reminder) -> Reminder:
         """Stores a new reminder, or replaces the one with its id."""
         async with self._db.transaction():
-            await self.drop([reminder.id])
+            if await self.get([reminder.id]):  # changed in place, so that its links to messages stay
+                await self.update([reminder.id], **asdict(reminder))
+                return reminder
             reminder = replace(reminder, id=reminder.id or await self._counters.take("reminder"))
             await self._insert(reminder)
         return reminder

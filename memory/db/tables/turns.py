@@ -52,9 +52,19 @@ class TurnTable(Table[Turn]):
         return await self._first("origin = :origin", origin=origin)
 
     async def versions(self, origin: str) -> list[Turn]:
-        """A message and its edits, whose origins are its own, "@" and more."""
-        edits = "origin > :origin || '@' AND origin < :origin || 'A'"
-        return await self._select(f"(origin = :origin OR {edits}) ORDER BY id", origin=origin)
+        """The turns that came of a message and of its edits."""
+        linked = "SELECT turn FROM message_links WHERE memory_id = :memory AND message = :origin"
+        return await self._select(f"(origin = :origin OR id IN ({linked})) ORDER BY id", origin=origin)
+
+    async def answer_to(self, origin: str) -> Turn | None:
+        """The model's stored answer to a message or a command."""
+        return await self._first("answers = :origin", origin=origin)
+
+    async def replying_to(self, messages: Collection[str]) -> list[Turn]:
+        return await self._select(f"replies_to {IN_LIST} ORDER BY id", ids=as_list(messages))
+
+    async def in_exchanges(self, exchanges: Collection[int]) -> list[Turn]:
+        return await self._select(f"exchange {IN_LIST} ORDER BY id", ids=as_list(exchanges))
 
     async def after(self, turn: int = 0, limit: int = _NO_LIMIT) -> list[Turn]:
         """Of every conversation, private ones too."""

@@ -1,5 +1,6 @@
 """Mnemogram's own JSON export. Records keep the file's ids; anyone may have edited it, so nothing else is trusted."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
@@ -10,7 +11,7 @@ from pydantic import Field, NaiveDatetime, ValidationError
 
 from memory.db.tables.state import Preferences
 from memory.errors import InputError
-from memory.import_export.fields import Shape, Stamp, Text, explain
+from memory.import_export.fields import LONGEST_TEXT, Shape, Stamp, Text, explain
 from memory.import_export.history import IMPORTED, IMPORTED_THREAD, Cause, Item, Said, Skipped, origin_of
 from memory.import_export.json_export import VERSION
 from memory.import_export.json_stream import OPENED, values
@@ -24,6 +25,7 @@ from memory.records import (
     Entry,
     Event,
     Kind,
+    MessageLink,
     Reminder,
     Role,
     Shown,
@@ -34,7 +36,12 @@ from memory.records import (
 from memory.recurrence import is_schedulable
 from memory.text.secrets import has_secret
 
-_OPENED = ("{}", "{}.turns")
+_OPENED = ("{}", "{}.turns", "{}.message_links")
+
+# Until version 3, a turn's origin spelled which message it came of, or which one it answered.
+_LINKS_SINCE = 3
+_OLD_MESSAGE = re.compile(r"(?P<version>(?P<message>telegram:[^@#]+)(?P<edit>@\d+)?)(#\d+)?")
+_OLD_ANSWER = "reply:"
 
 Number = Annotated[int, Field(gt=0, lt=2**62)]
 _Shape = TypeVar("_Shape", bound=Shape)
@@ -63,10 +70,23 @@ class TurnFields(Shape):
     files: tuple[Text, ...] = ()
     quote: Text | None = None
     origin: Text | None = None
+    replies_to: Text | None = None
+    answers: Text | None = None
     shown: Shown = Shown()
     cut: bool = False
     before_events: bool = False
     exchange: int = 0
+
+
+class LinkFields(Shape):
+    message: Text
+    edit: Text | None = None
+    turn: int | None = None
+    entry: int | None = None
+    reminder: int | None = None
+    start: int | None = Field(None, ge=0, le=LONGEST_TEXT)
+    stop: int | None = Field(None, ge=0, le=LONGEST_TEXT)
+    files: tuple[Text, ...] = ()
 
 
 class EntryFields(Shape):
@@ -127,6 +147,8 @@ class ReminderFields(Shape):
     snoozed: Stamp | None = None
     compose: bool = False
     entry: int | None = None
+    exchange: int | None = None
+    id: int = 0
 
 
 class PreferenceFields(Shape):
@@ -140,7 +162,7 @@ class PreferenceFields(Shape):
 
 
 class Header(Shape):
-    """All but the turns, which may be too many to hold."""
+    """All but the turns and their links, which may be too many to hold."""
 
     mnemogram: int
     user: Text | None = None
@@ -175,6 +197,10 @@ def read(source: Source, held: Header) -> Iterator[Item]:
     for reminder in held.reminders:
         possible = reminder.zone in zones and is_schedulable(reminder.rule, reminder.first)
         yield Reminder(**dict(reminder)) if possible else Skipped(Cause.REMINDER)
+    if held.mnemogram >= _LINKS_SINCE:
+        links = (value for path, value in values(source, _OPENED) if path == "{}.message_links[]")
+        for number, value in enumerate(links, 1):
+            yield MessageLink(**dict(_validated(LinkFields, value, f"{source.name}, message link {number}")))
     yield Preferences(**dict(held.preferences) | {"timezone": zone if zone in zones else None})
 
 
@@ -195,17 +221,34 @@ def _turns(source: Source, held: Header) -> Iterator[Item]:
         if fields.private or turn.state is State.PRIVATE:
             yield Skipped(Cause.PRIVATE)
             continue
+        link = None
+        if held.mnemogram < _LINKS_SINCE:
+            turn, link = _upgraded(turn)
         consolidated = turn.state is State.DONE and fields.thread not in (DOCUMENTS_THREAD, NOTES_THREAD)
         turn = replace(
             turn,
             before_events=consolidated and (turn.before_events or held.mnemogram == 1),
             origin=restored_origin(turn),
+            answers=turn.answers and restored_origin(replace(turn, origin=turn.answers)),
             state=State.IMPORTED if turn.state is State.PENDING else turn.state,  # learning costs: it waits to be asked
             files=tuple(IMPORTED + file.removeprefix(IMPORTED) for file in turn.files),  # known of, never fetched
         )
         if fields.id not in opened:
             opened[fields.id] = _conversation(fields, first=turn)
         yield Said(opened[fields.id], turn)
+        if link:
+            yield link
+
+
+def _upgraded(turn: Turn) -> tuple[Turn, MessageLink | None]:
+    """A turn of an earlier version, with what its origin said as a field or a link."""
+    origin = turn.origin or ""
+    if origin.startswith(_OLD_ANSWER):
+        return replace(turn, answers=origin.removeprefix(_OLD_ANSWER)), None
+    if turn.role is Role.USER and (found := _OLD_MESSAGE.fullmatch(origin)):
+        edit = found["version"] if found["edit"] else None
+        return turn, MessageLink(message=found["message"], edit=edit, turn=turn.id)
+    return turn, None
 
 
 def _conversation(fields: ConversationFields, first: Turn) -> Conversation:

@@ -11,9 +11,8 @@ from bot.app import App
 from bot.channels.telegram.channel import TelegramChannel
 from bot.channels.telegram.client import identify, make_bot
 from bot.channels.telegram.intake import Intake
-from bot.channels.telegram.pacing import Pacer
 from bot.channels.telegram.polling import Poller
-from bot.channels.telegram.sender import Sender
+from bot.channels.telegram.sender import Pacer, Sender
 from bot.errors import SetupError
 from bot.features.backups import BACKUP
 from bot.features.private import HAS_PRIVATE, clear_private

@@ -26,11 +26,10 @@ class Inbox:
         self._clock = clock
 
     async def add(self, arrivals: Iterable[Incoming]) -> None:
-        """Durably, in one commit. One that was seen before is dropped."""
+        """Stores them durably, in one commit. A repeat is dropped, and so is an edit that changes nothing."""
         async with self._db.transaction():
             for incoming in arrivals:
-                sql = "INSERT INTO seen VALUES (:origin, :at) ON CONFLICT DO NOTHING RETURNING 1"
-                if await self._db.value(sql, origin=incoming.origin, at=self._clock().timestamp()):
+                if await self._note_arrival(incoming) and await self._note_content(incoming):
                     await self._db.rows(
                         """INSERT INTO inbox
                            SELECT coalesce(max(id), 0) + 1, :origin, :lane, NULL, 0, FALSE, :payload FROM inbox""",
@@ -92,6 +91,25 @@ class Inbox:
     async def scrub(self) -> None:
         """Answered rows are deleted at once, but their text stays in the file until this runs."""
         await self._db.scrub()
+
+    async def _note_arrival(self, incoming: Incoming) -> bool:
+        """Returns whether it has come for the first time."""
+        sql = "INSERT INTO seen (origin, at) VALUES (:origin, :at) ON CONFLICT DO NOTHING RETURNING 1"
+        return bool(await self._db.value(sql, origin=incoming.origin, at=self._clock().timestamp()))
+
+    async def _note_content(self, incoming: Incoming) -> bool:
+        """Returns whether the message reads otherwise than before. Telegram reports a first reaction as an edit too."""
+        if not incoming.fingerprint:
+            return True
+        changed = await self._db.value(
+            """INSERT INTO seen (origin, at, fingerprint) VALUES (:origin, :at, :fingerprint)
+               ON CONFLICT (origin) DO UPDATE SET at = :at, fingerprint = :fingerprint
+               WHERE coalesce(seen.fingerprint, '') != :fingerprint RETURNING 1""",
+            origin=incoming.edits or incoming.origin,
+            at=self._clock().timestamp(),
+            fingerprint=incoming.fingerprint,
+        )
+        return bool(changed)
 
     async def _change(self, statement: str, rows: Sequence[Row], /, **parameters: object) -> None:
         origins = as_list(row.incoming.origin for row in rows)  # an id can be used again once its row is gone

@@ -27,6 +27,10 @@ def bad_request(reason: str) -> Refusal:
     return Refusal(400, f"Bad Request: {reason}")
 
 
+def no_right_to_send(kind: str) -> Refusal:
+    return bad_request(f"not enough rights to send {kind} to the chat")
+
+
 def flood(seconds: int) -> Refusal:
     return Refusal(429, f"Too Many Requests: retry after {seconds}", retry_after=seconds)
 
@@ -41,6 +45,8 @@ NOT_MODIFIED = bad_request(
 )
 NO_REPLY_TARGET = bad_request("message to be replied not found")
 NO_THREAD = bad_request("message thread not found")
+TOPIC_CLOSED = bad_request("TOPIC_CLOSED")
+ADMIN_REQUIRED = bad_request("CHAT_ADMIN_REQUIRED")
 NO_CHAT = bad_request("chat not found")
 NO_DRAFTS = bad_request("TEXTDRAFT_PEER_INVALID")
 FILE_TOO_BIG = bad_request("file is too big")

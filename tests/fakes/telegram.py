@@ -15,6 +15,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from aiohttp import web
@@ -59,6 +60,9 @@ class FakeTelegram(LoopbackServer):
         self.webhook_url = ""
         self.files: dict[str, bytes] = {}
         self.group_admins: set[int] = set()
+        self.privacy_mode = False
+        self.closed_topics: set[int] = set()
+        self.local_folder: Path | None = None  # makes it a self-hosted server in local mode, which keeps files there
         self.now: Callable[[], float] = time.time
         self.faults: Callable[[Call], Fault | None] = lambda call: None  # asked about every call
         self._planned: dict[str, deque[Fault]] = defaultdict(deque)
@@ -153,7 +157,7 @@ class FakeTelegram(LoopbackServer):
         return self.unconfirmed
 
     def _do_get_me(self, params: dict) -> dict:
-        return self.me
+        return self.me | {"can_read_all_group_messages": not self.privacy_mode}
 
     def _do_get_webhook_info(self, params: dict) -> dict:
         return {"url": self.webhook_url, "has_custom_certificate": False, "pending_update_count": len(self.unconfirmed)}
@@ -165,11 +169,21 @@ class FakeTelegram(LoopbackServer):
     def _do_get_file(self, params: dict) -> dict:
         require(params["file_id"] in self.files, bad_request("invalid file_id"))
         require(len(self.files[params["file_id"]]) <= 20 * 2**20, refusals.FILE_TOO_BIG)
-        return {"file_id": params["file_id"], "file_unique_id": "u", "file_path": params["file_id"]}
+        path = params["file_id"]
+        if self.local_folder:
+            path = self.local_folder / path
+            path.write_bytes(self.files[params["file_id"]])
+        return {"file_id": params["file_id"], "file_unique_id": "u", "file_path": str(path)}
 
     def _do_get_chat_member(self, params: dict) -> dict:
+        require(self.me["id"] in self.group_admins, refusals.ADMIN_REQUIRED)
         status = "creator" if params["user_id"] in self.group_admins else "member"
         return {"status": status, "is_anonymous": False, "user": self._people[params["user_id"]].user}
+
+    def _do_get_chat_administrators(self, params: dict) -> list[dict]:
+        require(self._chat(params)["type"] != "private", bad_request("there are no administrators in the private chat"))
+        admins = [person for person in self._people.values() if person.id in self.group_admins]
+        return [{"status": "creator", "is_anonymous": False, "user": admin.user} for admin in admins]
 
     def _do_send_photo(self, params: dict) -> dict:
         return self._send_again(params, "photo", lambda file: [file | {"width": 1, "height": 1}])
@@ -260,6 +274,7 @@ class FakeTelegram(LoopbackServer):
         if thread := params.get("message_thread_id"):
             in_topics = (message.fields for message in history.values() if message.fields.get("is_topic_message"))
             require(any(other["message_thread_id"] == thread for other in in_topics), refusals.NO_THREAD)
+            require(thread not in self.closed_topics, refusals.TOPIC_CLOSED)
             fields |= {"message_thread_id": thread, "is_topic_message": True}
         reply = params.get("reply_parameters") or params | {"message_id": params.get("reply_to_message_id")}
         if target := history.get(reply["message_id"]):

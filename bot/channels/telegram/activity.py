@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 
 from aiogram.methods import DeleteMessage, EditMessageText, SendChatAction, SendMessage, SendMessageDraft
-from aiogram.types import LinkPreviewOptions, ReplyParameters
+from aiogram.types import InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters
 
 from bot.channels.telegram.rendering import Part, plain, render
 from bot.channels.telegram.sender import ATTEMPT_SECONDS, RefusedError, Sender
@@ -19,6 +19,7 @@ PROGRESS_AFTER = 2.0  # quicker work is not worth a message
 TYPING_LASTS = 4.5
 DRAFT_LASTS = 20  # Telegram drops a draft after 30 s
 SHUTDOWN_SECONDS = 1
+NEVER = float("-inf")
 
 NO_PREVIEW = LinkPreviewOptions(is_disabled=True)  # a preview would make Telegram fetch an address that a model wrote
 
@@ -32,6 +33,9 @@ class Activity:
         self._progress_due = time.monotonic() + PROGRESS_AFTER
         self._drafting = not address.is_group
         self._draft_id = 1 + secrets.randbelow(2**30)
+        self._shown = ""
+        self._shown_at = NEVER
+        self._typed_at = NEVER
         self._ended = asyncio.Event()
         self._task = asyncio.create_task(self._run())
         self.markdown = ""
@@ -39,13 +43,13 @@ class Activity:
         self.progress = ""
 
     async def hand_over(self) -> int | None:
-        """Ends it, and gives up the message that stood in for a draft, for the answer to replace."""
+        """Ends the activity. Returns the message that stood in for a draft, if any, for the answer to replace."""
         await self._end()
         message, self._preview.id = self._preview.id, None
         return message
 
     async def close(self) -> None:
-        """Ends it, and deletes what it left in the chat. A bot that is stopping has little time for that."""
+        """Ends the activity, and deletes what it left in the chat. A bot that is stopping has little time for that."""
         stopping = (task := asyncio.current_task()) and task.cancelling()
         with suppress(TimeoutError):
             async with asyncio.timeout(SHUTDOWN_SECONDS if stopping else None):
@@ -62,19 +66,23 @@ class Activity:
             self._task.cancel()
 
     async def _run(self) -> None:
-        shown, shown_at, typed_at = "", float("-inf"), float("-inf")
         while not await self._ends_within(TICK):  # an answer that comes at once needs no sign of work
             await self._show_progress()
-            text, now = "\n\n".join(filter(None, [self.markdown, self.status])), time.monotonic()
-            gap = (DRAFT_GAP if self._drafting else EDIT_GAP) if text != shown else DRAFT_LASTS
-            if text and now - shown_at >= gap and (text != shown or self._drafting):
-                drafting, shown, shown_at = self._drafting, text, now
+            text = "\n\n".join(filter(None, [self.markdown, self.status]))
+            if text and self._preview_is_due(text):
                 await self._show(text)
-                if drafting and not self._drafting:
-                    shown, shown_at = "", float("-inf")
-            elif now - typed_at >= TYPING_LASTS and not (shown and self._drafting):
-                typed_at = now
+            elif self._typing_is_due():
                 await self._type()
+
+    def _preview_is_due(self, text: str) -> bool:
+        waited = time.monotonic() - self._shown_at
+        if text != self._shown:
+            return waited >= (DRAFT_GAP if self._drafting else EDIT_GAP)
+        return self._drafting and waited >= DRAFT_LASTS
+
+    def _typing_is_due(self) -> bool:
+        draft_is_showing = self._drafting and self._shown
+        return not draft_is_showing and time.monotonic() - self._typed_at >= TYPING_LASTS
 
     async def _ends_within(self, seconds: float) -> bool:
         with suppress(TimeoutError):
@@ -92,17 +100,25 @@ class Activity:
                 await self._progress.show(plain(self.progress)[0])
 
     async def _type(self) -> None:
+        self._typed_at = time.monotonic()
         chat, topic = self._address.chat, self._address.topic
         with suppress(RefusedError):
-            await self._sender.attempt(chat, SendChatAction(chat_id=chat, action="typing", message_thread_id=topic))
+            await self._sender.try_once(chat, SendChatAction(chat_id=chat, action="typing", message_thread_id=topic))
 
     async def _show(self, markdown: str) -> None:
-        if not (parts := await asyncio.to_thread(render, markdown)):
+        self._shown, self._shown_at = markdown, time.monotonic()
+        parts = await asyncio.to_thread(render, markdown)
+        if not parts:
             return
-        try:
-            await (self._draft(parts[-1]) if self._drafting else self._preview.show(parts[0]))
-        except RefusedError:
-            self._drafting = False
+        if self._drafting:
+            try:
+                await self._draft(parts[-1])
+            except RefusedError:  # an edited message takes over at the next tick
+                self._drafting = False
+                self._shown, self._shown_at = "", NEVER
+        else:
+            with suppress(RefusedError):
+                await self._preview.show(parts[0])
 
     async def _draft(self, part: Part) -> None:
         draft = SendMessageDraft(
@@ -113,7 +129,7 @@ class Activity:
             entities=list(part.entities),
             can_stop=True,
         )
-        await self._sender.attempt(self._address.chat, draft)
+        await self._sender.try_once(self._address.chat, draft)
 
 
 class _EditedMessage:
@@ -132,35 +148,48 @@ class _EditedMessage:
     async def show(self, part: Part) -> None:
         chat = self._address.chat
         if not self.id:
-            method = send_method(self._address, part, self._reply_to)
-            if sent := await self._sender.attempt(
-                chat, method.model_copy(update={"disable_notification": self._quiet})
-            ):
+            method = send_method(self._address, part, self._reply_to, quiet=self._quiet)
+            if sent := await self._sender.try_once(chat, method):
                 self.id, self._shown = sent.message_id, part
         elif part != self._shown:
-            edited = await self._sender.attempt(chat, edit_method(chat, self.id, part))
-            self._shown = part if edited else self._shown
+            edited = await self._sender.try_once(chat, edit_method(chat, self.id, part))
+            if edited:
+                self._shown = part
 
     async def delete(self) -> None:
         if self.id:
             chat = self._address.chat
             with suppress(RefusedError):  # someone has deleted it already
-                await self._sender.insist(chat, DeleteMessage(chat_id=chat, message_id=self.id), paced=False)
+                await self._sender.retry_until_sent(chat, DeleteMessage(chat_id=chat, message_id=self.id), paced=False)
             self.id = None
 
 
-def send_method(address: Address, part: Part, reply_to: ReplyParameters | None = None) -> SendMessage:
+def send_method(
+    address: Address,
+    part: Part,
+    reply_to: ReplyParameters | None,
+    buttons: InlineKeyboardMarkup | None = None,
+    *,
+    quiet: bool,
+) -> SendMessage:
     return SendMessage(
         chat_id=address.chat,
         message_thread_id=address.topic,
         text=part.text,
         entities=list(part.entities),
         reply_parameters=reply_to,
+        reply_markup=buttons,
+        disable_notification=quiet,
         link_preview_options=NO_PREVIEW,
     )
 
 
-def edit_method(chat: int, message: int, part: Part) -> EditMessageText:
+def edit_method(chat: int, message: int, part: Part, buttons: InlineKeyboardMarkup | None = None) -> EditMessageText:
     return EditMessageText(
-        chat_id=chat, message_id=message, text=part.text, entities=list(part.entities), link_preview_options=NO_PREVIEW
+        chat_id=chat,
+        message_id=message,
+        text=part.text,
+        entities=list(part.entities),
+        reply_markup=buttons,
+        link_preview_options=NO_PREVIEW,
     )

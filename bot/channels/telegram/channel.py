@@ -59,7 +59,7 @@ class TelegramChannel:
                     BotCommand(command=name, description=_(it.summary)) for name, it in COMMANDS.items() if it.in_menu
                 ]
                 method = SetMyCommands(commands=menu, language_code=None if code == "en" else code)
-                await self._sender.insist(0, method, paced=False)
+                await self._sender.retry_until_sent(0, method, paced=False)
 
     def _screen(self, incoming: Incoming) -> TelegramScreen:
         return TelegramScreen(self._sender, incoming.address, incoming.memory, incoming)

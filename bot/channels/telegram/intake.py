@@ -1,19 +1,21 @@
-"""The door: decides which updates go into the inbox, and puts them there before Telegram is told that they came."""
+"""Decides which updates go into the inbox, and puts them there before Telegram is told that they came."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from aiogram.methods import AnswerCallbackQuery, SendMessage, TelegramMethod
-from aiogram.types import Message, Update, User
+from aiogram.types import Message, User
 from cachetools import LRUCache
 
 from bot.accounts.access import Rank
 from bot.app import App
+from bot.channels.telegram.decoding import decode_update
 from bot.channels.telegram.sender import RefusedError, Sender
-from bot.channels.telegram.updates import addresses, read_update
+from bot.channels.telegram.updates import addresses, fingerprint, read_update
 from bot.chat.commands.registry import COMMANDS
 from bot.features.erasure.confirmation import CONFIRM
 from bot.locales import _, speaking
@@ -21,7 +23,7 @@ from bot.queue.batching import continues
 from bot.queue.inbox import REMEMBER_FOR
 from bot.queue.incoming import Incoming, Interrupt
 
-MOST_ASIDES = 100  # acknowledgements and answers to strangers under way; more are dropped
+MAX_BACKGROUND_CALLS = 100  # acknowledgements and short notices under way; more are dropped
 
 log = logging.getLogger(__name__)
 
@@ -31,72 +33,84 @@ class Intake:
         self._app = app
         self._sender = sender
         self._me = me
-        self._asides: set[asyncio.Task[None]] = set()
+        self._background_calls: set[asyncio.Task[None]] = set()
         self._turned_away: LRUCache[int, bool] = LRUCache(10_000)
 
     async def take(self, raw_updates: Sequence[dict[str, Any]]) -> None:
-        """If this raises, the updates must not be confirmed."""
+        """Stores the updates that the bot will answer. If this raises, they must not be confirmed."""
         admitted: list[Incoming] = []
         for raw in raw_updates:
             try:
-                update = Update.model_validate(raw)
+                update = decode_update(raw)
                 incoming = read_update(update, self._me, self._app.clock())
             except Exception:  # one that cannot be read must not hold up the rest
-                log.exception("An update could not be read, and was left out")
+                log.exception("An update could not be read")
                 self._app.metrics.updates.labels("unreadable").inc()
+                await self._report_unreadable(raw)
                 continue
             if update.callback_query:
-                self._aside(0, AnswerCallbackQuery(callback_query_id=update.callback_query.id))
+                self._call_in_background(0, AnswerCallbackQuery(callback_query_id=update.callback_query.id))
             await self._follow_migration(update.message)
-            incoming = incoming and await self._admit(incoming, update.message or update.edited_message, admitted)
+            message = update.message or update.edited_message
+            if incoming and message:
+                incoming = await self._admit_message(incoming, message, admitted)
+            elif incoming:
+                incoming = await self._admit_button(incoming)
             self._app.metrics.updates.labels("admitted" if incoming else "ignored").inc()
-            admitted += [incoming] if incoming else []
+            if incoming:
+                admitted.append(incoming)
         if admitted:
-            if len(admitted) == 1 and not admitted[0].command and self._app.storage.peers.count == 1:
-                self._app.memories.expect(admitted[0].text)  # a lone message is answered at once, and here
             await self._app.inbox.add(admitted)
         for lane in dict.fromkeys(incoming.memory for incoming in admitted):
             await self._app.storage.peers.announce(lane)
 
-    async def _admit(
-        self, incoming: Incoming, message: Message | None, admitted: Sequence[Incoming]
+    async def _admit_message(
+        self, incoming: Incoming, message: Message, admitted: Sequence[Incoming]
     ) -> Incoming | None:
-        in_group = incoming.address.is_group
-        if in_group and message and not await self._is_for_us(incoming, message, admitted):
-            return None
-        if in_group and message and incoming.edits and await self._was_overheard(incoming, message, admitted):
-            incoming = incoming.model_copy(update={"origin": incoming.edits, "edits": None})  # it adds the mention
-        rank = await self._rank(incoming, message)
-        access, person = self._app.access, incoming.person.id
-        if in_group:
-            title = (message and message.chat.title) or ""
-            memory_id = await access.enter_group(
-                incoming.address.chat, title, person, rank if message else Rank.STRANGER
-            )
-        else:
-            memory_id = str(person) if person > 0 and await access.allows(str(person)) else None
+        """The message as the inbox should hold it, or None. `admitted` came with it, and is not stored yet."""
+        if incoming.edits_command and incoming.at - message.date >= REMEMBER_FOR:
+            return None  # too old to tell from a reaction, and an edited command is not run anyway
+        if incoming.address.is_group:
+            if not await self._is_for_us(incoming, message, admitted):
+                return None
+            if incoming.edits and await self._was_overheard(incoming, message, admitted):
+                incoming = incoming.model_copy(update={"origin": incoming.edits, "edits": None})  # it adds the mention
+        rank = await self._rank(incoming)
+        memory_id = await self._memory_for(incoming, message.chat.title or "", rank)
         if not memory_id:
-            if message:
+            if not incoming.edits:
                 self._turn_away(incoming)
             return None
-        if incoming.pressed:  # any client can send any data, so the button must be for this memory
-            # Whether a confirmation is still good is for its lane to find out: the poller opens no memory.
-            interrupts = Interrupt.DROP if incoming.command == CONFIRM else None
-            return incoming.model_copy(update={"interrupts": interrupts}) if incoming.memory == memory_id else None
-        client = await self._client_replied_to(incoming, message) if message else None
-        if client == memory_id and rank is not Rank.ADMIN:
-            return incoming.model_copy(update={"to_person": True})
+        changes: dict[str, object] = {"memory": memory_id, "fingerprint": fingerprint(message, self._sender.bot.token)}
+        if incoming.command == "start":
+            changes["text"] = ""  # an invitation is a secret
+        client = await self._client_replied_to(incoming, message)
         if client and rank is Rank.ADMIN:
-            return incoming.model_copy(update={"memory": client, "relayed": True, "quote": None})
-        return incoming.model_copy(
-            update={"memory": memory_id, **({"text": ""} if incoming.command == "start" else {})}
-        )
+            changes |= {"memory": client, "relayed": True, "quote": None}
+        elif client == memory_id and not incoming.edits:  # an edit begins no hand-off
+            changes["to_person"] = True
+        return incoming.model_copy(update=changes)
 
-    async def _rank(self, incoming: Incoming, message: Message | None) -> Rank:
+    async def _admit_button(self, incoming: Incoming) -> Incoming | None:
+        """Any client can send any data, so a button must be for the memory of the chat where it was pressed."""
+        if incoming.memory != await self._memory_for(incoming):
+            return None
+        if incoming.command == CONFIRM:  # whether it is still good is checked later: no memory is opened here
+            return incoming.model_copy(update={"interrupts": Interrupt.DROP})
+        return incoming
+
+    async def _memory_for(self, incoming: Incoming, title: str = "", rank: Rank = Rank.STRANGER) -> str | None:
+        """The memory of the chat, if the person may use it. Only a new message can enable a group."""
+        access, person = self._app.access, incoming.person.id
+        if incoming.address.is_group:
+            return await access.enter_group(
+                incoming.address.chat, title, person, Rank.STRANGER if incoming.edits else rank
+            )
+        return str(person) if person > 0 and await access.allows(str(person)) else None
+
+    async def _rank(self, incoming: Incoming) -> Rank:
         if incoming.person.id < 0:
             return Rank.STRANGER
-        if not message:
-            return (await self._app.access.member(incoming.person.id)).rank
         invitation = incoming.text if incoming.command == "start" and not incoming.address.is_group else None
         return await self._app.access.meet(incoming.person, invitation)
 
@@ -109,7 +123,9 @@ class Intake:
         group = await self._app.groups.get(incoming.address.chat)
         waiting = [row.incoming for row in await self._app.inbox.waiting(group.memory_id)] if group else []
         theirs = [
-            e for e in (*waiting, *admitted) if (e.address, e.person.id) == (incoming.address, incoming.person.id)
+            each
+            for each in (*waiting, *admitted)
+            if each.address == incoming.address and each.person.id == incoming.person.id
         ]
         return bool(theirs) and continues(theirs[-1], incoming)
 
@@ -117,6 +133,7 @@ class Intake:
         return any(each.origin == origin for each in admitted) or await self._app.inbox.has_seen(origin)
 
     async def _was_overheard(self, edit: Incoming, message: Message, admitted: Sequence[Incoming]) -> bool:
+        """Whether the edited message was not meant for the bot when it was sent."""
         return edit.at - message.date < REMEMBER_FOR and not await self._came_before(edit.edits or "", admitted)
 
     async def _client_replied_to(self, incoming: Incoming, message: Message) -> str | None:
@@ -129,20 +146,38 @@ class Intake:
             old, new = message.migrate_from_chat_id or message.chat.id, message.migrate_to_chat_id or message.chat.id
             await self._app.groups.move(old, new)
 
+    async def _report_unreadable(self, raw: Any) -> None:
+        """Tells the sender, if at least the chat is known, and the message was for the bot."""
+        match raw:
+            case {"message": {"chat": {"id": int(chat)}}} if chat > 0:
+                memory_id = str(chat)
+            case {"message": {"chat": {"id": int(chat)}}} if f"@{self._me.username}".lower() in json.dumps(raw).lower():
+                group = await self._app.groups.get(chat)
+                memory_id = group.memory_id if group else str(chat)
+            case _:
+                return
+        if await self._app.access.allows(memory_id):
+            with speaking((await self._app.access.member(chat)).language):
+                text = _("I could not read that message. Please send it again as plain text.")
+            self._call_in_background(chat, SendMessage(chat_id=chat, text=text), retry=True)
+
     def _turn_away(self, incoming: Incoming) -> None:
         chat = incoming.address.chat
         if chat not in self._turned_away:
             self._turned_away[chat] = True
             with speaking(incoming.person.language):
                 text = _("This bot is private. To ask its owner for access, give them your id: {id}")
-            self._aside(chat, SendMessage(chat_id=chat, text=text.format(id=incoming.person.id)))
+            self._call_in_background(chat, SendMessage(chat_id=chat, text=text.format(id=incoming.person.id)))
 
-    def _aside(self, chat: int, method: TelegramMethod[Any]) -> None:
-        async def attempt() -> None:
+    def _call_in_background(self, chat: int, method: TelegramMethod[Any], *, retry: bool = False) -> None:
+        """Receiving must not wait for a call to Telegram."""
+        send = self._sender.retry_until_sent if retry else self._sender.try_once
+
+        async def call() -> None:
             with suppress(RefusedError):
-                await self._sender.attempt(chat, method)
+                await send(chat, method)
 
-        if len(self._asides) < MOST_ASIDES:
-            task = asyncio.create_task(attempt())
-            self._asides.add(task)
-            task.add_done_callback(self._asides.discard)
+        if len(self._background_calls) < MAX_BACKGROUND_CALLS:
+            task = asyncio.create_task(call())
+            self._background_calls.add(task)
+            task.add_done_callback(self._background_calls.discard)

@@ -1,23 +1,25 @@
 """All that a sender saw in a Telegram message, as text and attachments."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from aiogram.enums import ContentType
 from aiogram.types import (
     Audio,
-    Chat,
     Document,
     ExternalReplyInfo,
     Message,
     MessageEntity,
-    MessageOriginUnion,
+    MessageOriginChannel,
+    MessageOriginChat,
+    MessageOriginHiddenUser,
+    MessageOriginUser,
     PhotoSize,
-    User,
     VideoNote,
     Voice,
 )
 
+from bot.channels.telegram.decoding import UNDECODED, undecoded
 from bot.queue.incoming import Attachment
 
 # Formatting that changes what the words mean.
@@ -30,24 +32,25 @@ _UNREADABLE = {
     ContentType.INVOICE: "an invoice",
     ContentType.PAID_MEDIA: "paid media",
 }
-_RICH_WORDS = ("label", "summary", "text", "expression", "alternative_text", "url", "caption", "credit")
-_RICH_BLOCKS = ("blocks", "items", "cells")
+# In JSON that has no model here: the fields that make up one line, in reading order, and those that no reader sees.
+_LINE_FIELDS = ("label", "summary", "text", "expression", "alternative_text", "url", "caption", "credit")
+_TECHNICAL_FIELDS = {"type", "id", "align", "valign", "style", "language", "name", "user", "data", "format"}
 
 
 def text_of(message: Message) -> str:
     """Empty for a service message."""
-    words = _marked(message.text or message.caption or "", message.entities or message.caption_entities or ())
-    rich = _rich(message.rich_message.model_dump(exclude_none=True)).strip() if message.rich_message else ""
+    words = _with_marks(message.text or message.caption or "", message.entities or message.caption_entities or ())
     keyboard = message.reply_markup.inline_keyboard if message.reply_markup else ()
     links = [f"[button: {key.text} {key.url}]" for row in keyboard for key in row if key.url]
-    return "\n".join(filter(None, [_described(message), words or rich, *links]))
+    return "\n".join(filter(None, [_describe_content(message), words, *links]))
 
 
 def quote_of(message: Message) -> str | None:
     if message.quote:
         return message.quote.text
     earlier = message.reply_to_message
-    files = (f"[{each.kind} {each.name}".strip() + "]" for each in attachments_of(earlier or message.external_reply))
+    attachments = attachments_of(earlier or message.external_reply)
+    files = [f"[{each.kind} {each.name}]" if each.name else f"[{each.kind}]" for each in attachments]
     return "\n".join(filter(None, [text_of(earlier) if earlier else "", *files])) or None
 
 
@@ -68,40 +71,43 @@ def _file(prefix: str, file: PhotoSize | Voice | Audio | VideoNote | Document) -
     return {"file": f"{prefix}:{file.file_id}", "identity": file.file_unique_id, "size": file.file_size or 0}
 
 
-def author_of(origin: MessageOriginUnion) -> str:
-    who: User | Chat | None = next(
-        filter(None, (getattr(origin, n, None) for n in ("sender_user", "sender_chat", "chat"))), None
-    )
-    return who.full_name if who else getattr(origin, "sender_user_name", "someone")
+def forwarded_from(message: Message) -> str | None:
+    """The name of a forward's author. None if the message is the sender's own."""
+    match message.forward_origin:
+        case MessageOriginUser(sender_user=author):
+            return author.full_name
+        case MessageOriginChat(sender_chat=chat) | MessageOriginChannel(chat=chat):
+            return chat.full_name
+        case MessageOriginHiddenUser(sender_user_name=name):
+            return name
+    # An origin of an unknown kind still makes the words someone else's.
+    return "someone" if undecoded(message, "forward_origin") is not None else None
 
 
-def _marked(text: str, entities: Sequence[MessageEntity]) -> str:
+class _Insertion(NamedTuple):
+    """A mark to put into a text. They sort in reading order: at one offset, marks close before others open."""
+
+    offset: int
+    opens: bool
+    nesting: int
+    mark: str
+
+
+def _with_marks(text: str, entities: Sequence[MessageEntity]) -> str:
     insertions = []
     for entity in entities:
         opening, closing = ("", f" ({entity.url})") if entity.url else _MARKS.get(entity.type, ("", ""))
-        insertions += [
-            (entity.offset, 1, -entity.length, opening),
-            (entity.offset + entity.length, 0, -entity.offset, closing),
-        ]
+        insertions.append(_Insertion(entity.offset, opens=True, nesting=-entity.length, mark=opening))
+        insertions.append(_Insertion(entity.offset + entity.length, opens=False, nesting=-entity.offset, mark=closing))
     units = bytearray(text.encode("utf-16-le"))  # offsets count UTF-16 units
-    for offset, *_order, mark in sorted(insertions, reverse=True):
-        units[2 * offset : 2 * offset] = mark.encode("utf-16-le")
+    for insertion in sorted(insertions, reverse=True):
+        start = 2 * insertion.offset
+        units[start:start] = insertion.mark.encode("utf-16-le")
     return units.decode("utf-16-le", "replace")
 
 
-def _rich(node: Any) -> str:
-    """Walks any kind of block, so that a new kind needs no code."""
-    if isinstance(node, list):
-        return "".join(map(_rich, node))
-    if not isinstance(node, dict):
-        return str(node)
-    words = " ".join(_rich(node[name]) for name in _RICH_WORDS if name in node)
-    blocks = (block for name in _RICH_BLOCKS for block in node.get(name, ()))
-    lines = (" | ".join(map(_rich, block)) if isinstance(block, list) else _rich(block) for block in blocks)
-    return "\n".join(filter(None, [words, *lines]))
-
-
-def _described(message: Message) -> str:
+def _describe_content(message: Message) -> str:
+    """What the message holds besides its text, its caption and its attachments."""
     if sticker := message.sticker:
         return f"[sticker {sticker.emoji or ''}]"
     if place := message.location:
@@ -111,10 +117,53 @@ def _described(message: Message) -> str:
         return f"[contact card: {card.first_name} {card.last_name or ''}, {card.phone_number}]"
     if poll := message.poll:
         return f"[poll: {poll.question} Options: {'; '.join(option.text for option in poll.options)}]"
-    if tasks := message.checklist:
-        items = (task.text + " (done)" * bool(task.completion_date) for task in tasks.tasks)
-        return f"[checklist: {tasks.title}: {'; '.join(items)}]"
+    if checklist := message.checklist:
+        items = (f"{task.text} (done)" if task.completion_date else task.text for task in checklist.tasks)
+        return f"[checklist: {checklist.title}: {'; '.join(items)}]"
     if dice := message.dice:
         return f"[{dice.emoji} rolled {dice.value}]"
+    if words := _words_in(undecoded(message, "rich_message")).strip():
+        return words
+    if message.content_type == ContentType.UNKNOWN:
+        return _describe_unknown(message)
     kind = _UNREADABLE.get(ContentType(message.content_type))
     return f"[{kind}, which the assistant cannot open]" if kind else ""
+
+
+def _describe_unknown(message: Message) -> str:
+    """Names a kind of content that is newer than aiogram, and gives whatever words it holds."""
+    fields = {name.removeprefix(UNDECODED): value for name, value in (message.model_extra or {}).items()}
+    fields.pop("forward_origin", None)
+    kind = ", ".join(fields).replace("_", " ") or "content"
+    if words := _words_in(fields).strip():
+        return f"[{kind}, of which the assistant can read only these words]\n{words}"
+    return f"[{kind}, which the assistant cannot open]"
+
+
+def _words_in(node: Any) -> str:
+    """The text in any JSON, such as a rich message's blocks, so that a new kind of block needs no code."""
+    if isinstance(node, str):
+        return node
+    if isinstance(node, list):  # the pieces of one line
+        return "".join(map(_words_in, node))
+    if not isinstance(node, dict):
+        return ""
+    first_line = " ".join(_words_in(node[name]) for name in _LINE_FIELDS if name in node)
+    lines = [first_line]
+    for name, value in node.items():
+        if name in _LINE_FIELDS or _is_technical(name):
+            continue
+        if isinstance(value, list):
+            lines += map(_block_or_row, value)
+        elif (words := _words_in(value)) not in first_line:  # a hashtag or a mention repeats its own text
+            lines.append(words)
+    return "\n".join(filter(None, lines))
+
+
+def _block_or_row(item: Any) -> str:
+    return " | ".join(map(_words_in, item)) if isinstance(item, list) else _words_in(item)
+
+
+def _is_technical(field: str) -> bool:
+    """Goes by the last word, so that `file_id` and `mime_type` count too."""
+    return field.rpartition("_")[-1] in _TECHNICAL_FIELDS

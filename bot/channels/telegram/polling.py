@@ -8,7 +8,7 @@ from contextlib import suppress
 from aiogram import Bot
 from aiogram.exceptions import TelegramAPIError, TelegramConflictError, TelegramRetryAfter, TelegramUnauthorizedError
 
-from bot.channels.telegram.client import BAD_TOKEN, OUTAGES, GetRawUpdates, pauses
+from bot.channels.telegram.client import BAD_TOKEN, OUTAGES, GetRawUpdates, retry_delays
 from bot.channels.telegram.intake import Intake
 from bot.errors import SetupError
 from memory import StorageError
@@ -32,7 +32,7 @@ class Poller:
 
     async def run(self) -> None:
         """Until cancelled, or until the owner must step in."""
-        offset, backoff = None, pauses()
+        offset, delays = None, retry_delays()
         while True:
             try:
                 poll = GetRawUpdates(offset=offset, timeout=POLL_SECONDS)
@@ -51,9 +51,9 @@ class Poller:
             else:
                 # An old offset is not kept: after a quiet week Telegram starts its ids anew, perhaps lower.
                 offset = max((update["update_id"] + 1 for update in updates), default=None)
-                self._polled_at, backoff = time.monotonic(), pauses()
+                self._polled_at, delays = time.monotonic(), retry_delays()
                 continue
-            await asyncio.sleep(next(backoff))
+            await asyncio.sleep(next(delays))
 
     async def _on_conflict(self, description: str) -> None:
         now = time.monotonic()

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from aiogram.methods import (
     EditMessageReplyMarkup,
-    GetChatMember,
     SetMessageReaction,
     TelegramMethod,
 )
@@ -21,14 +20,13 @@ from aiogram.types import (
 
 from bot.channels.telegram import files
 from bot.channels.telegram.activity import Activity, edit_method, send_method
+from bot.channels.telegram.client import GetRawAdministrators
 from bot.channels.telegram.rendering import Part, plain, render
-from bot.channels.telegram.sender import RefusedError, Sender
+from bot.channels.telegram.sender import NotAllowedError, RefusedError, Sender
 from bot.queue.incoming import Address, Incoming
 from bot.screen import Notice
 
 T = TypeVar("T")
-
-QUICK_CHARACTERS = 1500  # rendering so many takes less than a trip to a thread
 
 
 class TelegramScreen:
@@ -40,12 +38,13 @@ class TelegramScreen:
         self._owner = owner
         self._message = incoming.message if incoming else None
         self._pressed = self._message if incoming and incoming.pressed else None
-        quoting = address.is_group and not self._pressed and self._message
-        self._reply_to = ReplyParameters(message_id=quoting) if quoting else None
+        self._reply_to = None
+        if address.is_group and self._message and not self._pressed:  # there it must be clear who is answered
+            self._reply_to = ReplyParameters(message_id=self._message)
         self._activity: Activity | None = None
 
     async def show(self, notice: Notice) -> list[int]:
-        parts = [_stressed(part, notice.headings) for part in plain(notice.text)]
+        parts = [_with_bold_headings(part, notice.headings) for part in plain(notice.text)]
         keys = [
             [InlineKeyboardButton(text=each.label, callback_data=f"{self._owner}|{each.action}") for each in row]
             for row in notice.buttons
@@ -54,7 +53,7 @@ class TelegramScreen:
         return await self._deliver(parts, self._pressed if notice.in_place else None, keyboard, quiet=notice.quiet)
 
     async def answer(self, markdown: str) -> None:
-        parts = render(markdown) if len(markdown) <= QUICK_CHARACTERS else await asyncio.to_thread(render, markdown)
+        parts = await asyncio.to_thread(render, markdown)
         activity, self._activity = self._activity, None
         await self._deliver(parts, await activity.hand_over() if activity else None)
 
@@ -85,11 +84,11 @@ class TelegramScreen:
     async def acknowledge(self) -> None:
         if self._message:
             mark = [ReactionTypeEmoji(emoji="👌")]
-            await self._try(SetMessageReaction(chat_id=self._chat, message_id=self._message, reaction=[*mark]))
+            await self._try_once(SetMessageReaction(chat_id=self._chat, message_id=self._message, reaction=[*mark]))
 
     async def retire_buttons(self) -> None:
         if self._pressed:
-            await self._try(EditMessageReplyMarkup(chat_id=self._chat, message_id=self._pressed))
+            await self._try_once(EditMessageReplyMarkup(chat_id=self._chat, message_id=self._pressed))
 
     async def send_file(self, name: str, content: bytes) -> None:
         await files.upload(self._sender, self._address, name, content)
@@ -106,12 +105,12 @@ class TelegramScreen:
     async def is_admin(self, person: int) -> bool:
         if person == self._chat:  # their own chat, or an admin who writes as the group
             return True
-        with suppress(RefusedError):
-            member = await self._sender.insist(
-                self._chat, GetChatMember(chat_id=self._chat, user_id=person), paced=False
-            )
-            return bool(member and member.status in ("creator", "administrator"))
-        return False
+        try:  # getChatMember is only sure to work when the bot is an admin itself
+            method = GetRawAdministrators(chat_id=self._chat)
+            admins = await self._sender.retry_until_sent(self._chat, method, paced=False)
+        except RefusedError:
+            return False
+        return any(admin["user"]["id"] == person for admin in admins or ())
 
     async def _deliver(
         self,
@@ -121,31 +120,37 @@ class TelegramScreen:
         *,
         quiet: bool = False,
     ) -> list[int]:
+        """Sends the parts, the first in place of the message `replacing`, and returns their ids."""
         delivered = []
-        for place, part in enumerate(parts):
-            keys = {"reply_markup": keyboard if place == len(parts) - 1 else None}
-            if replacing and place == 0:
-                with suppress(RefusedError):  # too old to edit, or deleted: it is sent anew
-                    await self._sender.insist(
-                        self._chat, edit_method(self._chat, replacing, part).model_copy(update=keys)
-                    )
-                    delivered.append(replacing)
-                    continue
-            method = send_method(self._address, part, self._reply_to if place == 0 else None)
-            sent = await self._sender.insist(
-                self._chat, method.model_copy(update=keys | {"disable_notification": quiet})
-            )
-            if not sent:
+        for position, part in enumerate(parts):
+            is_first, is_last = position == 0, position == len(parts) - 1
+            buttons = keyboard if is_last else None
+            if is_first and replacing and await self._replace(replacing, part, buttons):
+                delivered.append(replacing)
+                continue
+            method = send_method(self._address, part, self._reply_to if is_first else None, buttons, quiet=quiet)
+            try:
+                sent = await self._sender.retry_until_sent(self._chat, method)
+            except NotAllowedError:
                 break
-            delivered.append(sent.message_id)
+            if sent:
+                delivered.append(sent.message_id)
         return delivered
 
-    async def _try(self, method: TelegramMethod[T]) -> None:
+    async def _replace(self, message: int, part: Part, buttons: InlineKeyboardMarkup | None) -> bool:
+        """Returns False if the message is too old to edit, or was deleted."""
+        try:
+            await self._sender.retry_until_sent(self._chat, edit_method(self._chat, message, part, buttons))
+        except RefusedError:
+            return False
+        return True
+
+    async def _try_once(self, method: TelegramMethod[T]) -> None:
         with suppress(RefusedError):
-            await self._sender.attempt(self._chat, method)
+            await self._sender.try_once(self._chat, method)
 
 
-def _stressed(part: Part, headings: frozenset[str]) -> Part:
+def _with_bold_headings(part: Part, headings: frozenset[str]) -> Part:
     entities, offset = [], 0
     for line in part.text.split("\n"):
         length = len(line.encode("utf-16-le")) // 2

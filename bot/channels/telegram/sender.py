@@ -1,12 +1,13 @@
-"""Calls to Telegram: those that must get through, and those that are only nice to have."""
+"""Calls to Telegram, paced to its limits: those that must get through, and those that are only nice to have."""
 
 import asyncio
 import logging
+import time
+from collections.abc import Callable
 from typing import TypeVar
 
 from aiogram import Bot
 from aiogram.exceptions import (
-    ClientDecodeError,
     TelegramAPIError,
     TelegramBadRequest,
     TelegramEntityTooLarge,
@@ -16,22 +17,29 @@ from aiogram.exceptions import (
     TelegramRetryAfter,
 )
 from aiogram.methods import TelegramMethod
+from cachetools import LRUCache
 
-from bot.channels.telegram.client import OUTAGES, pauses
-from bot.channels.telegram.pacing import Pacer
+from bot.channels.telegram.client import OUTAGES, retry_delays
 
 T = TypeVar("T")
 
-# What to leave out when a refusal names it. The text itself always goes.
-_DISPENSABLE = {
+PRIVATE_GAP = 1.0  # seconds between messages in one chat
+GROUP_GAP = 3.0
+OVERALL_GAP = 1 / 28
+BURST = 3  # messages that may go at once after a lull
+MAX_PACED_CHATS = 4096
+ATTEMPT_SECONDS = 5
+
+# Words of a refusal that mean that the bot may not send this to this chat, however it asks.
+_NOT_ALLOWED = ("chat not found", "not enough rights", "user is deactivated", "_forbidden", "topic_closed")
+# Words of a refusal, and the parameter without which the call may succeed.
+_OPTIONAL_PARAMETERS = {
     "replied": "reply_parameters",
     "thread": "message_thread_id",
     "topic": "message_thread_id",
     "entit": "entities",
     "url": "entities",
 }
-_GONE = ("chat not found", "not enough rights", "user is deactivated", "chat_write_forbidden")
-ATTEMPT_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
@@ -44,14 +52,53 @@ class RefusedError(Exception):
         self.description = description.lower()
 
 
+class NotAllowedError(RefusedError):
+    """The person blocked the bot, the chat is gone, the topic is closed, or this kind of message is banned there."""
+
+
+class Pacer:
+    """Keeps under Telegram's limits on sending, and obeys its order to wait."""
+
+    def __init__(self, *, enabled: bool, replicas: Callable[[], int] = lambda: 1) -> None:
+        self._replicas = replicas  # they share the overall limit evenly
+        self._enabled = enabled
+        self._free_at: LRUCache[int | None, float] = LRUCache(MAX_PACED_CHATS)  # None is the whole bot
+        self._banned_until: LRUCache[int, float] = LRUCache(MAX_PACED_CHATS)
+
+    def ban(self, chat: int, seconds: float) -> None:
+        self._banned_until[chat] = time.monotonic() + seconds
+
+    def banned_for(self, chat: int) -> float:
+        return max(0, self._banned_until.get(chat, 0) - time.monotonic())
+
+    async def wait(self, chat: int) -> None:
+        if seconds := self.banned_for(chat):
+            await asyncio.sleep(seconds)
+        if self._enabled:
+            await asyncio.sleep(self.reserve(chat, GROUP_GAP if chat < 0 else PRIVATE_GAP))
+            await asyncio.sleep(self.reserve(None, OVERALL_GAP * self._replicas()))
+
+    def reserve(self, chat: int | None, gap: float) -> float:
+        """Takes the next slot, and returns how long it is until then."""
+        now = time.monotonic()
+        slot = max(self._free_at.get(chat, 0), now - (BURST - 1) * gap)
+        self._free_at[chat] = slot + gap
+        return max(0, slot - now)
+
+
 class Sender:
     def __init__(self, bot: Bot, pacer: Pacer) -> None:
         self.bot = bot
         self._pacer = pacer
 
-    async def insist(self, chat: int, method: TelegramMethod[T], *, paced: bool = True, seconds: int = 60) -> T | None:
-        """Waits out any outage or flood ban. None if there was nothing to do, or nobody to do it for."""
-        backoff = pauses()
+    async def retry_until_sent(
+        self, chat: int, method: TelegramMethod[T], *, paced: bool = True, seconds: int = 60
+    ) -> T | None:
+        """Makes the call, waiting out any outage or flood ban. Raises `RefusedError` if Telegram will never take it.
+
+        Returns None if the call succeeded with no result: an edit changed nothing, or the receipt cannot be read.
+        """
+        delays = retry_delays()
         while True:
             if paced:
                 await self._pacer.wait(chat)
@@ -62,24 +109,19 @@ class Sender:
                 await asyncio.sleep(error.retry_after)
             except TelegramMigrateToChat as error:
                 method = method.model_copy(update={"chat_id": error.migrate_to_chat_id})
-            except TelegramForbiddenError:
-                return None
+            except TelegramForbiddenError as error:
+                raise NotAllowedError(error.message) from None
             except (TelegramBadRequest, TelegramNotFound, TelegramEntityTooLarge) as error:
                 refusal = error.message.lower()
-                if "not modified" in refusal or any(words in refusal for words in _GONE):
+                if "not modified" in refusal:
                     return None
-                spare = [name for word, name in _DISPENSABLE.items() if word in refusal and getattr(method, name, None)]
-                if not spare:
-                    raise RefusedError(refusal) from None
-                method = method.model_copy(update={spare[0]: None})
+                method = _without_refused_parameter(method, refusal)
             except (*OUTAGES, TelegramAPIError) as error:
-                if isinstance(error, ClientDecodeError) and isinstance(error.data, dict) and error.data.get("ok"):
-                    return None  # it went through, and only the receipt is unreadable
                 log.warning("Telegram did not take %s (%s); trying again", method.__api_method__, type(error).__name__)
-                await asyncio.sleep(next(backoff))
+                await asyncio.sleep(next(delays))
 
-    async def attempt(self, chat: int, method: TelegramMethod[T]) -> T | None:
-        """One try. None if it did not go through this time; `RefusedError` if it never will."""
+    async def try_once(self, chat: int, method: TelegramMethod[T]) -> T | None:
+        """Returns None if the call did not go through this time. Raises `RefusedError` if it never will."""
         if self._pacer.banned_for(chat):
             return None
         try:
@@ -91,3 +133,13 @@ class Sender:
         except (*OUTAGES, TelegramAPIError):
             pass
         return None
+
+
+def _without_refused_parameter(method: TelegramMethod[T], refusal: str) -> TelegramMethod[T]:
+    """The same call without the formatting, quote or topic that Telegram objects to. Raises if it has none of those."""
+    if any(words in refusal for words in _NOT_ALLOWED):
+        raise NotAllowedError(refusal) from None
+    for word, parameter in _OPTIONAL_PARAMETERS.items():
+        if word in refusal and getattr(method, parameter, None):
+            return method.model_copy(update={parameter: None})
+    raise RefusedError(refusal) from None

@@ -1,11 +1,13 @@
 """An update in the inbox's terms. Pure: who may send it is decided elsewhere."""
 
+import hmac
+import json
 import re
 from datetime import datetime
 
 from aiogram.types import CallbackQuery, Chat, Message, Update, User
 
-from bot.channels.telegram.message_content import attachments_of, author_of, quote_of, text_of
+from bot.channels.telegram.message_content import attachments_of, forwarded_from, quote_of, text_of
 from bot.queue.incoming import Address, Incoming, Interrupt, Person
 
 _COMMAND = re.compile(r"/(?P<name>[A-Za-z]\w*)(?:@(?P<bot>\w+))?(?:\s+|$)", re.ASCII)
@@ -16,11 +18,8 @@ def read_update(update: Update, me: User, now: datetime) -> Incoming | None:
     origin = f"telegram:{me.id}:update:{update.update_id}"
     if message := update.message:
         return _message(message, me)
-    # A live location is edited every few seconds.
-    if (message := update.edited_message) and (edit := _message(message, me)) and not message.location:
-        changes = {"origin": f"{edit.origin}@{update.update_id}", "edits": edit.origin, "at": now}
-        emptied = {"edits_command": True, "command": None, "interrupts": None, "text": "", "quote": None}
-        return edit.model_copy(update=changes | (emptied if edit.command else {}))
+    if message := update.edited_message:
+        return _edit(message, me, update.update_id, now)
     if press := update.callback_query:
         return _press(press, f"telegram:{me.id}:press:{press.id}", now)
     if stop := update.stopped_message_generation:  # only in private chats, whose id is their user's
@@ -38,7 +37,7 @@ def read_update(update: Update, me: User, now: datetime) -> Incoming | None:
 
 def addresses(message: Message, me: User) -> bool:
     """Whether a group's message mentions the bot, or replies to it."""
-    text = message.text or message.caption or ""
+    text = message.text or text_of(message)
     earlier = message.reply_to_message
     replies = earlier and earlier.from_user and earlier.from_user.id == me.id and not earlier.forum_topic_created
     by_name = any(each.user and each.user.id == me.id for each in message.entities or message.caption_entities or ())
@@ -46,11 +45,12 @@ def addresses(message: Message, me: User) -> bool:
 
 
 def _message(message: Message, me: User) -> Incoming | None:
-    sender = message.sender_chat or message.from_user  # `from` is a placeholder for anonymous admins and channels
+    # `from` is a placeholder for anonymous admins and channels. A private chat has the id and the name of its person.
+    sender = message.sender_chat or message.from_user or (message.chat if message.chat.id > 0 else None)
     text, attachments = text_of(message), attachments_of(message)
     if not sender or getattr(sender, "is_bot", False) or not (text or attachments):
         return None
-    command = None if message.forward_origin or attachments else _COMMAND.match(text)
+    command = None if forwarded_from(message) or attachments else _COMMAND.match(text)
     if command and (command["bot"] or me.username or "").lower() != (me.username or "").lower():
         return None
     if command:
@@ -72,11 +72,30 @@ def _message(message: Message, me: User) -> Incoming | None:
         replies_to=_origin(message.reply_to_message, me) if message.reply_to_message else None,
         quoted_attachments=attachments_of(message.reply_to_message or message.external_reply),
         quotes_another=message.chat.id < 0 and _author_replied_to(message) not in (None, me.id, sender.id),
-        forwarded_from=author_of(message.forward_origin) if message.forward_origin else None,
+        forwarded_from=forwarded_from(message),
         album=message.media_group_id,
         attachments=attachments,
         has_media=not message.text,
     )
+
+
+def _edit(message: Message, me: User, update_id: int, now: datetime) -> Incoming | None:
+    edited = _message(message, me)
+    if not edited:
+        return None
+    edit = edited.model_copy(update={"origin": f"{edited.origin}@{update_id}", "edits": edited.origin, "at": now})
+    if message.location:  # only a live location can be edited
+        return None
+    if edit.command:
+        emptied = {"command": None, "interrupts": None, "text": "", "quote": None}
+        return edit.model_copy(update={"edits_command": True, **emptied})
+    return edit
+
+
+def fingerprint(message: Message, key: str) -> str:
+    """A digest of all that the bot uses of a message. Without the key, nobody can test a guess at an erased text."""
+    content = [text_of(message), *(each.identity for each in attachments_of(message))]
+    return hmac.new(key.encode(), json.dumps(content).encode(), "sha256").hexdigest()
 
 
 def _origin(message: Message, me: User) -> str:

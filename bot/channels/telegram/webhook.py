@@ -47,7 +47,7 @@ class Webhook:
         """The webhook stays registered when the bot stops, so that Telegram keeps what comes meanwhile."""
         try:
             method = SetWebhook(url=self._url, secret_token=self._secret, allowed_updates=UPDATE_KINDS)
-            await self._sender.insist(0, method, paced=False)
+            await self._sender.retry_until_sent(0, method, paced=False)
         except RefusedError as refusal:
             raise SetupError(
                 f"Telegram refuses WEBHOOK_URL ({refusal.description}). It must be public HTTPS."

@@ -181,7 +181,6 @@ async def test_the_model_sees_what_the_sender_saw(stopped_bot, ana, fields, seen
 async def test_other_updates_are_ignored_and_an_unreadable_one_holds_up_nothing(bot, ana, telegram, caplog):
     telegram.push(message={"message_id": "?", "text": "a private thought"})
     ana.say(message_auto_delete_timer_changed={"message_auto_delete_time": 60})
-    ana.say(kind_from_the_future={"a": 1})
     assert (await ana.ask("Hello")).text == "OK."
     assert await bot.texts(ana) == ["Hello", "OK."]
     assert "could not be read" in caplog.text

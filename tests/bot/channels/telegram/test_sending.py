@@ -7,7 +7,7 @@ import pytest
 
 from bot import service
 from bot.channels.telegram import activity
-from bot.channels.telegram.pacing import BURST, Pacer
+from bot.channels.telegram.sender import BURST, Pacer
 from tests.fakes import refusals
 from tests.fakes.answers import Hold, Reply
 from tests.fakes.refusals import bad_request
@@ -166,3 +166,11 @@ async def test_progress_is_deleted_when_the_bot_stops(bot, ana, telegram, slow_r
     assert (await ana.reply()).text.startswith("Reading…")
     await bot.stop()
     assert not ana.received
+
+
+async def test_an_answer_for_a_closed_topic_goes_to_no_other(bot, ana, telegram):
+    telegram.closed_topics.add(5)
+    group = {"id": -100, "type": "supergroup", "title": "Family"}
+    question = ana.say("@mnemo_bot hello", chat=group, message_thread_id=5, is_topic_message=True)
+    await bot.idle()
+    assert list(telegram.chats[-100].values()) == [question]

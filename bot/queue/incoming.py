@@ -84,6 +84,7 @@ class Incoming(_Record):
     forwarded_from: str | None = None
     edits: str | None = None  # the origin of the message that this corrects; its own origin is that, "@" and more
     edits_command: bool = False  # which is not run again, and of which nothing else is kept
+    is_move: bool = False  # an edit by which a live location reports a new place
     fingerprint: str | None = None  # of its content; an edit with the same one has changed nothing
     album: str | None = None
     attachments: tuple[Attachment, ...] = ()

@@ -68,6 +68,8 @@ class Intake:
         self, incoming: Incoming, message: Message, admitted: Sequence[Incoming]
     ) -> Incoming | None:
         """The message as the inbox should hold it, or None. `admitted` came with it, and is not stored yet."""
+        if incoming.is_move:
+            return None
         if incoming.edits_command and incoming.at - message.date >= REMEMBER_FOR:
             return None  # too old to tell from a reaction, and an edited command is not run anyway
         if incoming.address.is_group:

@@ -85,7 +85,7 @@ def _edit(message: Message, me: User, update_id: int, now: datetime) -> Incoming
         return None
     edit = edited.model_copy(update={"origin": f"{edited.origin}@{update_id}", "edits": edited.origin, "at": now})
     if message.location:  # only a live location can be edited
-        return None
+        return edit.model_copy(update={"is_move": True, "quote": None})
     if edit.command:
         emptied = {"command": None, "interrupts": None, "text": "", "quote": None}
         return edit.model_copy(update={"edits_command": True, **emptied})

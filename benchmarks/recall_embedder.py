@@ -14,8 +14,8 @@ import numpy as np
 from benchmarks.recall_memories import parser, users
 from benchmarks.recall_sets import SETS, evidence_recall
 from memory.index.embedder import LocalEmbedder
-from memory.index.model_cache import Model, load_model
-from memory.index.original import OriginalModel
+from memory.index.model_cache import load_model
+from memory.index.models import Model, SentenceTransformerModel
 from memory.options import DEFAULT_EMBEDDER
 from memory.protocols import Embedder, Matrix, Vector
 
@@ -28,7 +28,7 @@ class Original:
     name = "original"
 
     def __init__(self, questions: list[str]) -> None:
-        self.model = OriginalModel(DEFAULT_EMBEDDER)
+        self.model = SentenceTransformerModel(DEFAULT_EMBEDDER)
         vectors = self.model.pipeline.encode_query(questions, normalize_embeddings=True)
         self._questions = dict(zip(questions, vectors, strict=True))
 

@@ -18,11 +18,13 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 from safetensors import safe_open
 
-from memory.index import compiled
+from memory.index import models
+from memory.options import DEFAULT_EMBEDDER
 
 WEIGHTS = "model.safetensors"
 SENTENCEPIECE = "sentencepiece.bpe.model"
-FILES = [WEIGHTS, SENTENCEPIECE, compiled.TOKENIZER, "config.json", "sentence_bert_config.json"]
+TOKENIZER = "tokenizer.json"
+FILES = [WEIGHTS, SENTENCEPIECE, TOKENIZER, "config.json", "sentence_bert_config.json"]
 ROWS_AT_ONCE = 10_000  # 15 MB, of the word table's 384 MB
 # Half of int8's range. With all of it, sums overflow on CPUs without VNNI.
 MATRIX_RANGE = 64
@@ -31,37 +33,36 @@ PAGE = 4096  # onnxruntime maps aligned weights from the file, so only the words
 RUNTIME = "com.microsoft"  # the domain of onnxruntime's own operators
 
 
-def download(name: str) -> Path:
-    paths = [Path(hf_hub_download(name, file)) for file in FILES]
+def download() -> Path:
+    """Fetch the model's files, and return their folder."""
+    paths = [Path(hf_hub_download(DEFAULT_EMBEDDER, file)) for file in FILES]
     return paths[0].parent
 
 
 def compile_model(source: Path, folder: Path) -> None:
     write_tokenizer(source, folder)
     config = json.loads((source / "config.json").read_bytes())
-    with (folder / f"{compiled.ENCODER}.data").open("wb") as data:
+    with (folder / f"{models.ENCODER}.data").open("wb") as data:
         encoder = Bert(source / WEIGHTS, config, data)
-        encoder.save(folder / compiled.ENCODER, "input_ids", TensorProto.INT64, encoder.encode("input_ids"))
+        encoder.save(folder / models.ENCODER, "input_ids", TensorProto.INT64, encoder.encode("input_ids"))
     pooling = Graph()
     mean = pooling.node("ReduceMean", "states", axes=[1], keepdims=0)
-    pooling.save(folder / compiled.POOLING, "states", TensorProto.FLOAT, pooling.node("LpNormalization", mean))
+    pooling.save(folder / models.POOLING, "states", TensorProto.FLOAT, pooling.node("LpNormalization", mean))
 
 
 def write_tokenizer(source: Path, folder: Path) -> None:
-    vocabulary = json.loads((source / compiled.TOKENIZER).read_bytes())["model"]["vocab"]
+    vocabulary = json.loads((source / TOKENIZER).read_bytes())["model"]["vocab"]
     ids = {piece: number for number, (piece, _) in enumerate(vocabulary)}
     pieces = sentencepiece.SentencePieceProcessor(model_file=str(source / SENTENCEPIECE))
     piece_ids = [ids[pieces.id_to_piece(number)] for number in range(len(pieces))]
-    np.save(folder / compiled.PIECE_IDS, np.array(piece_ids, dtype=np.int32))
-    shutil.copyfile(source / SENTENCEPIECE, folder / compiled.PIECES)
-    recipe = compiled.Recipe(
-        query_prompt="",
-        passage_prompt="",
+    np.save(folder / models.PIECE_IDS, np.array(piece_ids, dtype=np.int32))
+    shutil.copyfile(source / SENTENCEPIECE, folder / models.PIECES)
+    recipe = models.Recipe(
         max_tokens=json.loads((source / "sentence_bert_config.json").read_bytes())["max_seq_length"],
         opening=[ids["<s>"]],
         closing=[ids["</s>"]],
     )
-    (folder / compiled.RECIPE).write_text(recipe.model_dump_json(), encoding="utf-8")
+    (folder / models.RECIPE).write_text(recipe.model_dump_json(), encoding="utf-8")
 
 
 class Graph:
@@ -93,7 +94,7 @@ class Graph:
 
 
 class Bert(Graph):
-    """Token ids to token states, with int8 weights in the file `data`. A text runs alone, so nothing is masked."""
+    """The graph from token ids to token states. Its int8 weights go to `data`. One text needs no attention mask."""
 
     def __init__(self, weights: Path, config: dict[str, Any], data: BinaryIO) -> None:
         super().__init__()
@@ -109,7 +110,8 @@ class Bert(Graph):
 
     def _words(self, ids: str) -> str:
         name = "embeddings.word_embeddings.weight"
-        table = self._stored((_quantized(rows, TABLE_RANGE) for rows in self._slices(name)), self._shape(name))
+        quantized = (_quantized(rows, TABLE_RANGE) for rows in self._slices(name))
+        table = self._write_weights(quantized, self._shape(name))
         scales = np.concatenate([_scales(rows, TABLE_RANGE) for rows in self._slices(name)])
         rows = self.node("Cast", self.node("Gather", table, ids), to=TensorProto.FLOAT)
         return self.node("Mul", rows, self.node("Gather", self.constant(scales[:, None]), ids))
@@ -121,14 +123,16 @@ class Bert(Graph):
 
     def _layer(self, name: str, states: str) -> str:
         parts = [self._linear(f"{name}.attention.self.{part}", states) for part in ("query", "key", "value")]
-        seen = self.node("MultiHeadAttention", *parts, num_heads=self._config["num_attention_heads"], domain=RUNTIME)
-        states = self._norm(f"{name}.attention.output", states, self._linear(f"{name}.attention.output.dense", seen))
+        heads = self._config["num_attention_heads"]
+        attended = self.node("MultiHeadAttention", *parts, num_heads=heads, domain=RUNTIME)
+        projected = self._linear(f"{name}.attention.output.dense", attended)
+        states = self._norm(f"{name}.attention.output", states, projected)
         wide = self.node("Gelu", self._linear(f"{name}.intermediate.dense", states), domain=RUNTIME)
         return self._norm(f"{name}.output", states, self._linear(f"{name}.output.dense", wide))
 
     def _linear(self, name: str, states: str) -> str:
         matrix = self._read(f"{name}.weight")
-        stored = self._stored([_quantized(matrix, MATRIX_RANGE).T], matrix.T.shape)
+        stored = self._write_weights([_quantized(matrix, MATRIX_RANGE).T], matrix.T.shape)
         scales, bias = self.constant(_scales(matrix, MATRIX_RANGE)), self.constant(self._read(f"{name}.bias"))
         return self.node("DynamicQuantizeMatMul", states, stored, scales, "", bias, domain=RUNTIME)
 
@@ -137,8 +141,9 @@ class Bert(Graph):
         total = self.node("Add", *summands)
         return self.node("LayerNormalization", total, weight, bias, epsilon=self._config["layer_norm_eps"])
 
-    def _stored(self, slices: Iterable[NDArray[np.int8]], shape: Sequence[int]) -> str:
-        self._data.write(bytes(-self._data.tell() % PAGE))
+    def _write_weights(self, slices: Iterable[NDArray[np.int8]], shape: Sequence[int]) -> str:
+        padding = -self._data.tell() % PAGE
+        self._data.write(bytes(padding))
         start = self._data.tell()
         self._data.writelines(rows.tobytes() for rows in slices)
         tensor = TensorProto(data_type=TensorProto.INT8, dims=shape, data_location=TensorProto.EXTERNAL)

@@ -1,4 +1,4 @@
-"""The local embedder: any sentence-transformers model, compiled once and then served without torch."""
+"""The local embedder: runs a model on threads of this process."""
 
 import asyncio
 import hashlib
@@ -13,26 +13,27 @@ import numpy as np
 from cachetools import FIFOCache
 from joblib import cpu_count
 
-from memory.index.model_cache import Model, load_model
+from memory.index.model_cache import load_model
+from memory.index.models import Model
 from memory.options import DEFAULT_EMBEDDER
 from memory.protocols import Matrix, Vector
 
 MAX_THREADS = 4
 # Passages a thread takes at once. Small, so that one user's import lets another's message through.
 SLICE = 8
-# A message is a query to each memory that it is asked of, and then a passage: it is embedded once.
+# A message is a query to each memory that it is asked of, and then a passage. Recent vectors are kept for that.
 RECENT_QUERIES = 256
 NICENESS = 5  # of the threads that embed passages, so that answers get the CPU first
 
 
 class LocalEmbedder:
-    """Queries have threads of their own, so they never queue behind passages."""
+    """Embeds with a sentence-transformers model. Queries have their own threads, so they never wait for an import."""
 
     def __init__(self, model: str = DEFAULT_EMBEDDER, *, threads: int | None = None) -> None:
         self.name = model
         self._threads = threads or min(cpu_count(), MAX_THREADS)  # joblib counts within a container's limit
         self._queries = ThreadPoolExecutor(self._threads, "embed-query")
-        self._passages = ThreadPoolExecutor(self._threads, "embed-passages", _give_way)
+        self._passages = ThreadPoolExecutor(self._threads, "embed-passages", _lower_priority)
         self._loading = threading.Lock()
         self._model: Model | None = None
         self._recent: FIFOCache[bytes, Future[Vector]] = FIFOCache(RECENT_QUERIES)  # by digest, so that no text is kept
@@ -46,12 +47,14 @@ class LocalEmbedder:
             self._query(self._model, text)
 
     async def embed_query(self, text: str) -> Vector:
-        return await asyncio.shield(asyncio.wrap_future(self._query(await self._loaded(), text)))
+        vector = self._query(await self._loaded(), text)
+        return await asyncio.shield(asyncio.wrap_future(vector))  # other callers may be waiting for the same one
 
     async def embed_passages(self, texts: Sequence[str]) -> Matrix:
         model = await self._loaded()
-        asked = (text for text in texts if model.symmetric and digest(text) in self._recent)
-        vectors = {text: await self.embed_query(text) for text in asked}
+        vectors: dict[str, Vector] = {}
+        if model.symmetric:
+            vectors = {text: await self.embed_query(text) for text in texts if digest(text) in self._recent}
         waiting = iter([text for text in dict.fromkeys(texts) if text not in vectors])
 
         def embed(some: list[str]) -> dict[str, Vector]:
@@ -65,7 +68,8 @@ class LocalEmbedder:
         return np.array([vectors[text] for text in texts], dtype=np.float32, ndmin=2)[: len(texts)]
 
     def _query(self, model: Model, text: str) -> Future[Vector]:
-        known = self._recent.get(key := digest(text))
+        key = digest(text)
+        known = self._recent.get(key)
         if known is None or (known.done() and known.exception()):
             known = self._recent[key] = self._queries.submit(model.query, text)
         return known
@@ -77,11 +81,12 @@ class LocalEmbedder:
 
     def _load_once(self) -> Model:
         with self._loading:
-            self._model = self._model or load_model(self.name)
+            if self._model is None:
+                self._model = load_model(self.name)
             return self._model
 
 
-def _give_way() -> None:
+def _lower_priority() -> None:
     """Lowers this thread's priority. Elsewhere than on Linux that would lower the whole process's."""
     if sys.platform == "linux":
         os.nice(NICENESS)

@@ -1,45 +1,32 @@
-"""The cache of compiled embedding models.
+"""Gets an embedding model ready, or says why that cannot be done.
 
-A model is downloaded and compiled once, in a process of its own, so that the server keeps none of the memory that
-this takes: `python -m memory.index.model_cache MODEL FOLDER`.
+The default model is downloaded and compiled once, in a process of its own, so that the server keeps none of the
+memory that this takes: `python -m memory.index.model_cache FOLDER`.
 """
 
 import errno
-import hashlib
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 from filelock import FileLock
 
 from memory.errors import EmbedderError
-from memory.index.compiled import CompiledModel
+from memory.hub import cache_path, load_from_hub
+from memory.index.models import CompiledModel, Model, SentenceTransformerModel
 from memory.options import DEFAULT_EMBEDDER
-from memory.protocols import Vector
 
 log = logging.getLogger(__name__)
 
-# Raise it when the compiled files change shape, so that old ones are not read.
-CACHE_FORMAT = 1
-
-
-class Model(Protocol):
-    symmetric: bool  # a text has one vector, whether it is a query or a passage
-
-    def query(self, text: str) -> Vector: ...
-    def passage(self, text: str) -> Vector: ...
-
 
 class Failure(IntEnum):
-    """The compiling process's exit status."""
+    """Why a model is not ready. It is also the compiling process's exit status."""
 
     COMPILING = 1
     LOADING = 3
@@ -48,7 +35,7 @@ class Failure(IntEnum):
     LIBRARY = 6
 
 
-ADVICE = {
+ADVICE: dict[int, str] = {
     Failure.LOADING: "Set EMBEDDING_MODEL to a sentence-transformers model's hub name or folder, or leave it empty for "
     "the default. The first start needs to reach huggingface.co.",
     Failure.DISK: "Set HF_HOME to a writable folder with 1 GB free.",
@@ -60,42 +47,40 @@ DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCE
 
 
 def load_model(name: str) -> Model:
-    folder = cache_folder(name)
+    if name == DEFAULT_EMBEDDER:
+        return _load_default()
+    try:
+        return load_from_hub(name, partial(SentenceTransformerModel, name))
+    except Exception as error:  # a model's files can fail in any of four libraries
+        raise _explained(name, *_diagnose(error, Failure.LOADING)) from error
+
+
+def _load_default() -> CompiledModel:
+    folder = cache_path(DEFAULT_EMBEDDER)
     try:
         if not folder.exists():
-            compile_once(name, folder)
+            compile_once(folder)
     except OSError as error:
-        raise _error(name, _failure(error, Failure.DISK), str(error)) from error
+        raise _explained(DEFAULT_EMBEDDER, *_diagnose(error, Failure.DISK)) from error
     except subprocess.CalledProcessError as error:
-        status, reason = _ending(error)
-        if name == DEFAULT_EMBEDDER or status in (Failure.LOADING, Failure.DISK, Failure.LIBRARY):
-            raise _error(name, status, reason) from None
-        log.warning("Cannot compile %s to ONNX: %s. It will run on sentence-transformers, more slowly.", name, reason)
-        from memory.index.original import OriginalModel
-
-        return OriginalModel(name)
+        raise _explained(DEFAULT_EMBEDDER, *_diagnose_process(error)) from None
     return CompiledModel(folder)
 
 
-def cache_folder(name: str) -> Path:
-    from huggingface_hub.constants import HF_HOME
-
-    source = str(Path(name).resolve()) if Path(name).is_dir() else name
-    digest = hashlib.sha256(f"{CACHE_FORMAT} {source}".encode(errors="replace")).hexdigest()
-    return Path(HF_HOME, "mnemogram", f"{Path(source).name[:64]}-{digest[:12]}")
-
-
-def compile_once(name: str, folder: Path) -> None:
-    """The folder appears whole or not at all, and of two processes that want it only one does the work."""
+def compile_once(folder: Path) -> None:
+    """Compile the default model. The folder appears whole or not at all, and of several processes one does the work."""
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+    with FileLock(f"{folder}.lock"):
         if folder.exists():
             return
-        log.warning("Downloading and compiling the embedding model %s. This happens once, in a minute or so.", name)
-        draft = Path(scratch, "model")
+        log.warning("Downloading and compiling the embedding model. This happens once, in a minute or so.")
+        for abandoned in folder.parent.glob(f"{folder.name}.draft-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        # The name is new each time, since the child of a killed process may still be writing to the last one.
+        draft = Path(f"{folder}.draft-{os.urandom(4).hex()}")
         draft.mkdir()
         subprocess.run(
-            [sys.executable, "-m", __name__, name, str(draft)],
+            [sys.executable, "-m", __name__, str(draft)],
             env={"HF_HUB_DISABLE_XET": "1", **os.environ},  # plain HTTP goes straight to the disk; Xet buffers
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -106,57 +91,53 @@ def compile_once(name: str, folder: Path) -> None:
         draft.rename(folder)
 
 
-def _ending(process: subprocess.CalledProcessError) -> tuple[int, str]:
+def main(folder: Path) -> None:
+    """The compiling process. On a failure, the last line of stderr is its reason."""
+    from memory.index import default_model
+
+    step = Failure.LOADING
+    try:
+        source = default_model.download()
+        step = Failure.COMPILING
+        default_model.compile_model(source, folder)
+    except Exception as error:  # noqa: BLE001
+        failure, reason = _diagnose(error, step)
+        print(reason, file=sys.stderr)
+        sys.exit(failure)
+
+
+def _diagnose(error: BaseException, otherwise: Failure) -> tuple[Failure, str]:
+    """The failure and its reason. Libraries report a full disk as a failed download, so the causes are read too."""
+    cause: BaseException | None = error
+    while cause:
+        number = cause.errno if isinstance(cause, OSError) else None
+        if isinstance(cause, MemoryError) or number == errno.ENOMEM:
+            return Failure.MEMORY, _first_line(cause)
+        if isinstance(cause, ImportError) and otherwise is Failure.LOADING:
+            return Failure.LIBRARY, _first_line(cause)
+        if number in DISK_ERRORS:
+            return Failure.DISK, _first_line(cause)
+        cause = cause.__cause__ or cause.__context__
+    return otherwise, _first_line(error)
+
+
+def _diagnose_process(process: subprocess.CalledProcessError) -> tuple[int, str]:
     if process.returncode == -signal.SIGKILL:
         return Failure.MEMORY, "the process that prepared it was killed, most likely for lack of memory"
     if process.returncode < 0:
         return Failure.COMPILING, f"the process that prepared it died: {signal.strsignal(-process.returncode)}"
-    return process.returncode, process.stderr.strip().rpartition("\n")[2] or f"exit status {process.returncode}"
+    lines = process.stderr.strip().splitlines()
+    return process.returncode, lines[-1] if lines else f"exit status {process.returncode}"
 
 
-def _error(name: str, status: int, reason: str) -> EmbedderError:
-    advice = [text for failure, text in ADVICE.items() if failure == status]
-    return EmbedderError("\n".join([f"Cannot load the embedding model {name!r}: {reason}", *advice]))
+def _first_line(error: BaseException) -> str:
+    lines = str(error).strip().splitlines()
+    return lines[0] if lines else type(error).__name__
 
 
-def main(name: str, folder: Path) -> None:
-    """On a failure, the last line of stderr is its reason."""
-    step = Failure.LOADING
-    try:
-        compile_into = _fetch(name)
-        step = Failure.COMPILING
-        compile_into(folder)
-    except Exception as error:  # noqa: BLE001
-        # Libraries report a full disk or a lack of memory as a failed download.
-        cause = next((each for each in _chain(error) if _failure(each, step) != step), error)
-        print(str(cause).strip().partition("\n")[0] or type(cause).__name__, file=sys.stderr)
-        sys.exit(_failure(cause, step))
-
-
-def _fetch(name: str) -> Callable[[Path], None]:
-    if name == DEFAULT_EMBEDDER:
-        from memory.index import default_model
-
-        return partial(default_model.compile_model, default_model.download(name))
-    from memory.index import compiler, original
-
-    return partial(compiler.compile_model, name, original.OriginalModel(name))
-
-
-def _chain(error: BaseException | None) -> Iterator[BaseException]:
-    while error:
-        yield error
-        error = error.__cause__ or error.__context__
-
-
-def _failure(error: BaseException, otherwise: Failure) -> Failure:
-    number = error.errno if isinstance(error, OSError) else None
-    if isinstance(error, MemoryError) or number == errno.ENOMEM:
-        return Failure.MEMORY
-    if isinstance(error, ImportError) and otherwise is Failure.LOADING:
-        return Failure.LIBRARY
-    return Failure.DISK if number in DISK_ERRORS else otherwise
+def _explained(name: str, failure: int, reason: str) -> EmbedderError:
+    return EmbedderError(f"Cannot load the embedding model {name!r}: {reason}\n{ADVICE.get(failure, '')}".strip())
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(Path(sys.argv[1]))

@@ -9,13 +9,22 @@ import sys
 import pytest
 
 from memory.errors import EmbedderError
+from memory.hub import cache_path
 from memory.index import model_cache
-from memory.index.compiled import CompiledModel
 from memory.index.embedder import LocalEmbedder
 from memory.index.model_cache import compile_once, load_model
+from memory.index.models import CompiledModel, SentenceTransformerModel
 from memory.options import DEFAULT_EMBEDDER
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "cat", "dog", "query", "passage", ":", "the", "flat"]
+PROBES = (
+    "Hi",
+    "What's Ana's budget for the flat (v2)? Up to 90,000 a month; see ticket ZX-48113.",
+    "У меня две кошки, и в субботу мы смотрим квартиру.",
+    "我住在杭州，周末去看房子。",
+    "Tôi bị dị ứng với các loại hạt 🙂\nZażółć  gęślą jaźń",
+    "The viewing was moved again, because the owner is away. " * 80,
+)
 
 
 @pytest.fixture
@@ -30,8 +39,6 @@ def tiny(tmp_path):
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
-    from memory.index.original import OriginalModel
-
     torch.manual_seed(0)
     folder = tmp_path / "tiny"
     config = BertConfig(
@@ -40,46 +47,30 @@ def tiny(tmp_path):
     config.initializer_range = 0.3
     BertModel(config).save_pretrained(folder)
     BertTokenizer(vocab={word: number for number, word in enumerate(WORDS)}).save_pretrained(folder)
-    pipeline = OriginalModel(str(folder)).pipeline
+    pipeline = SentenceTransformerModel(str(folder)).pipeline
     pipeline[1] = type(pipeline[1])(32, pooling_mode="cls")
     pipeline.prompts = {"query": "query: ", "document": "passage: "}
     pipeline.save(str(folder), create_model_card=False)
     return folder
 
 
-def test_a_compiled_model_keeps_the_originals_pooling_and_prompts(tiny, tmp_path):
-    from memory.index import compiler
+async def test_another_model_runs_with_its_own_pooling_and_prompts(tiny, cache):
+    from sentence_transformers import SentenceTransformer
 
-    model_cache.main(str(tiny), tmp_path)
-    original, compiled = compiler.OriginalModel(str(tiny)), CompiledModel(tmp_path)
-    assert compiled.query("a cat") @ original.query("a cat") > 0.999
-    assert compiled.passage("a cat") @ original.passage("a cat") > 0.999
-    assert compiled.query("a cat") @ original.passage("a cat") < 0.999
-    assert not compiled.symmetric
-
-
-def test_a_published_graph_is_used_and_checked_against_the_original(tiny, tmp_path):
-    import torch
-
-    from memory.index import compiler
-
-    other = compiler.OriginalModel(str(tiny))
-    for parameter in other.pipeline.parameters():
-        torch.nn.init.normal_(parameter)
-    (tiny / "onnx").mkdir()
-    compiler.trace(compiler.Encoder(other), "input_ids", torch.tensor([[2, 6, 3]]), tiny / "onnx/model.onnx")
-    with pytest.raises(ValueError, match="differ from the original"):
-        compiler.compile_model(str(tiny), compiler.OriginalModel(str(tiny)), tmp_path)
+    query, passage = SentenceTransformer(str(tiny)).encode(
+        ["query: a cat", "passage: a cat"], normalize_embeddings=True
+    )
+    embedder = LocalEmbedder(str(tiny))
+    assert await embedder.embed_query("a cat") == pytest.approx(query, abs=1e-5)
+    assert (await embedder.embed_passages(["a cat"]))[0] == pytest.approx(passage, abs=1e-5)
+    assert query @ passage < 0.999
 
 
-async def test_a_model_that_cannot_be_compiled_still_runs_and_that_is_said(tiny, cache, monkeypatch, caplog):
-    def fail(command, **_):
-        raise subprocess.CalledProcessError(1, command, stderr="Traceback\nUnsupported operator")
-
-    monkeypatch.setattr(subprocess, "run", fail)
-    assert (await LocalEmbedder(str(tiny)).embed_query("a cat")).shape == (32,)
-    assert "Unsupported operator. It will run on sentence-transformers" in caplog.text
-    assert not any(path.is_dir() for path in cache.iterdir())
+def test_what_a_killed_compilation_left_is_removed(cache, monkeypatch):
+    (cache / "model.draft-0").mkdir(parents=True)
+    monkeypatch.setattr(subprocess, "run", lambda command, **_: None)
+    compile_once(cache / "model")
+    assert [path.name for path in cache.iterdir() if path.is_dir()] == ["model"]
 
 
 async def test_a_wrong_name_gets_the_cause_and_the_cure(tmp_path, cache):
@@ -91,24 +82,24 @@ async def test_a_wrong_name_gets_the_cause_and_the_cure(tmp_path, cache):
 async def test_of_two_that_compile_at_once_one_does_the_work(cache, monkeypatch):
     commands = []
     monkeypatch.setattr(subprocess, "run", lambda command, **_: commands.append(command))
-    await asyncio.gather(*(asyncio.to_thread(compile_once, "name", cache / "model") for _ in range(2)))
+    await asyncio.gather(*(asyncio.to_thread(compile_once, cache / "model") for _ in range(2)))
     assert len(commands) == 1
     assert (cache / "model").is_dir()
 
 
 def test_the_default_model_is_compiled_without_torch_and_agrees_with_the_original(tmp_path):
-    from memory.index import compiler
-
     script = (
         "import sys, pathlib; sys.modules.update(torch=None, transformers=None, sentence_transformers=None);"
-        "from memory.index.model_cache import main; main(sys.argv[1], pathlib.Path(sys.argv[2]))"
+        "from memory.index.model_cache import main; main(pathlib.Path(sys.argv[1]))"
     )
-    subprocess.run([sys.executable, "-c", script, DEFAULT_EMBEDDER, tmp_path], check=True)
-    assert compiler.agreement(compiler.OriginalModel(DEFAULT_EMBEDDER), CompiledModel(tmp_path)) > 0.98
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+    original, compiled = SentenceTransformerModel(DEFAULT_EMBEDDER), CompiledModel(tmp_path)
+    assert min(original.query(text) @ compiled.query(text) for text in PROBES) > 0.98
+    assert min(original.passage(text) @ compiled.passage(text) for text in PROBES) > 0.98
 
 
 def test_the_first_releases_cache_is_found(cache):
-    assert model_cache.cache_folder(DEFAULT_EMBEDDER) == cache / "paraphrase-multilingual-MiniLM-L12-v2-29b8f30a5db2"
+    assert cache_path(DEFAULT_EMBEDDER) == cache / "paraphrase-multilingual-MiniLM-L12-v2-29b8f30a5db2"
 
 
 @pytest.mark.parametrize(
@@ -134,12 +125,12 @@ def test_a_killed_compiler_is_not_blamed_on_the_network(cache, tmp_path, monkeyp
     ],
 )
 def test_a_failed_download_names_its_real_cause(cache, monkeypatch, capsys, cause, words):
-    def download(_):
+    def download():
         raise OSError("Check your connection") from cause
 
     def run_here(command, **_):
         with pytest.raises(SystemExit) as ended:
-            model_cache.main(*command[-2:])
+            model_cache.main(command[-1])
         raise subprocess.CalledProcessError(ended.value.code, command, stderr=capsys.readouterr().err)
 
     monkeypatch.setattr("memory.index.default_model.download", download)

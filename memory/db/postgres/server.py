@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,6 @@ CONNECT_SECONDS = 5
 OLDEST_SERVER = 14  # the first that can end a silent session
 STATEMENT_SECONDS = 120  # without a limit, a server that vanished from the network is waited for for ever
 _SETTINGS = {
-    "application_name": "mnemogram",
     "lock_timeout": f"{BUSY_SECONDS}s",
     "tcp_keepalives_idle": "10",  # so that the locks of a machine that lost its power are soon freed
     "tcp_keepalives_interval": "3",
@@ -60,22 +59,34 @@ class Server:
         """Each schema has its own, so that a transaction in one never waits for a connection to another."""
         async with self._opening:
             if name not in self._pools:
+                if not self._pools:
+                    await self._require_sessions()
                 schema = f"mnemogram_{name}"
                 vector_schema = await self._migrate(schema, migrations)
 
-                async def teach(connection: asyncpg.Connection) -> None:
+                async def prepare(connection: asyncpg.Connection) -> None:
+                    await _configure(connection, search_path=f'{schema}, "{vector_schema}"')
                     await _set_codecs(connection, vector_schema)
 
-                options = self._options(search_path=f'{schema}, "{vector_schema}"')
                 self._pools[name] = await asyncpg.create_pool(
-                    min_size=0, max_size=size, init=teach, reset=_leave_as_is, **options
+                    min_size=0, max_size=size, init=prepare, reset=_leave_as_is, **self._options()
                 )
             return self._pools[name]
 
     async def connect(self, **settings: str) -> asyncpg.Connection:
+        connection = await self._open()
+        try:
+            with explained():
+                await _configure(connection, **settings)
+        except BaseException:
+            connection.terminate()
+            raise
+        return connection
+
+    async def _open(self, **options: object) -> asyncpg.Connection:
         with explained():
             try:
-                return await asyncpg.connect(**self._options(**settings))
+                return await asyncpg.connect(**self._options(), **options)
             except ValueError:  # its message may quote the password
                 raise StorageError(
                     "DATABASE_URL: write it as postgresql://user:password@host:5432/database, "
@@ -86,9 +97,35 @@ class Server:
         while self._pools:
             self._pools.popitem()[1].terminate()
 
-    def _options(self, **settings: str) -> dict[str, Any]:
+    def _options(self) -> dict[str, Any]:
         timeouts = {"timeout": CONNECT_SECONDS, "command_timeout": STATEMENT_SECONDS}
-        return {"dsn": self._url, "server_settings": _SETTINGS | settings, **timeouts}
+        return {"dsn": self._url, "server_settings": {"application_name": "mnemogram"}, **timeouts}
+
+    async def _require_sessions(self) -> None:
+        """Refuse a pooler that shares server sessions among its clients. Locks and settings would pass to others.
+
+        Such a pooler either gives the second client the session that the first has just used, or gives the first
+        another one next time.
+        """
+        ask = "SELECT pg_backend_pid()"
+        with ExitStack() as stack:
+            first = await self._open(statement_cache_size=0)
+            stack.callback(first.terminate)
+            second = await self._open(statement_cache_size=0)
+            stack.callback(second.terminate)
+            with explained():
+                async with first.transaction():
+                    before = await first.fetchval(ask)
+                async with second.transaction():
+                    is_own = await second.fetchval(ask) != before
+                    if is_own:
+                        async with first.transaction():
+                            is_own = await first.fetchval(ask) == before
+        if not is_own:
+            raise StorageError(
+                "DATABASE_URL leads to a pooler in transaction mode, where locks and notifications do not work. "
+                "Connect directly, or set its pool_mode to session."
+            )
 
     async def _migrate(self, schema: str, migrations: Path) -> str:
         """In one transaction under a lock, so that replicas can start together. Returns pgvector's schema."""
@@ -131,6 +168,13 @@ def explained() -> Iterator[None]:
             kind = StorageError if state[:2] in _ABOUT_THE_DATA else ServerUnavailableError
             raise kind(f"PostgreSQL cannot be used ({type(error).__name__}). {cure}") from None
         raise
+
+
+async def _configure(connection: asyncpg.Connection, **settings: str) -> None:
+    """Apply the session's settings. They are not sent as start-up parameters, which PgBouncer would refuse."""
+    values = _SETTINGS | settings
+    sql = "SELECT set_config(name, value, FALSE) FROM unnest($1::text[], $2::text[]) AS settings (name, value)"
+    await connection.execute(sql, list(values), list(values.values()))
 
 
 async def _vector_schema(connection: asyncpg.Connection) -> str:

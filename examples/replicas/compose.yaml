@@ -32,7 +32,18 @@ x-replica: &replica
 
 services:
   first: *replica
-  second: *replica
+
+  # Docker fills a new volume from the image as it creates a container, and fails if two do so at once.
+  # So only the first replica fills it. Give any further one these same lines.
+  second:
+    <<: *replica
+    volumes:
+      - { type: volume, source: models, target: /models, volume: { nocopy: true } }
+    depends_on:
+      postgres:
+        condition: service_healthy
+      first:
+        condition: service_started
 
   postgres:
     <<: *service

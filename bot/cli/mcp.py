@@ -14,9 +14,10 @@ def mcp(user: User) -> None:
     """Serve one user's memory to another assistant, by MCP over stdio."""
 
     async def serve(app: App) -> None:
-        from bot.channels.mcp import librarian_for
+        from bot.channels.mcp import make_server
 
-        await (await librarian_for(app, user)).run_stdio_async()
+        server = await make_server(app, user, beside_the_bot=True)
+        await server.run_stdio_async()
 
     with_app(serve)
 

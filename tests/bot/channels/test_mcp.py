@@ -11,6 +11,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.fakes.server import free_port
+from tests.postgres import on_sqlite
 from tests.process import COMMAND, environment_for, mnemogram, traces_of
 
 
@@ -25,10 +26,10 @@ def address(bot):
 
 
 @asynccontextmanager
-async def over_stdio(bot):
+async def over_stdio(bot, **settings):
     arguments = [*COMMAND[1:], "mcp", "--user", "42"]
     server = StdioServerParameters(
-        command=COMMAND[0], args=arguments, env=environment_for(bot.where), cwd=bot.data.parent
+        command=COMMAND[0], args=arguments, env=environment_for(bot.where | settings), cwd=bot.data.parent
     )
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         yield session
@@ -105,3 +106,65 @@ async def test_a_wrong_or_revoked_token_opens_nothing(bot):
     ]
     await mnemogram("token", "--user", "42", "--revoke", cwd=bot.data.parent, **bot.where)
     assert await status(token) == 401
+
+
+@on_sqlite
+async def test_only_a_page_of_this_machine_or_of_the_public_address_may_call(bot):
+    await bot.start(webhook_url="https://bot.example/hook")
+    token = await bot.app.tokens.issue("mcp", "42")
+    expected = {"http://localhost:6274": 200, "http://[::1]:6274": 200, "https://bot.example": 200}
+    expected |= dict.fromkeys(["https://other.example", "http://localhost.other.example", "null", "http://[", ""], 403)
+    headers = {"Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}
+    ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+    async with aiohttp.ClientSession(headers=headers) as http:
+        got = {page: (await http.post(address(bot), json=ping, headers={"Origin": page})).status for page in expected}
+    assert got == expected
+
+
+@on_sqlite
+async def test_a_client_can_tell_the_tools_that_only_read(bot):
+    async with over_http(bot) as session:
+        await session.initialize()
+        tools = (await session.list_tools()).tools
+    reading = {tool.name for tool in tools if tool.annotations.read_only_hint}
+    assert reading == {"recall", "tally", "profile", "read_page"}
+
+
+@on_sqlite
+async def test_a_brief_that_is_cut_says_so(bot, ana, monkeypatch):
+    monkeypatch.setattr("bot.channels.mcp.BRIEF_TOKENS", 30)
+    await bot.tell(ana, "My cat is called Bublik, and he sleeps on the windowsill all day", "My cat hates the vet")
+    async with over_http(bot) as session:
+        await session.initialize()
+        assert "Narrow the request" in (await session.call_tool("recall", {"query": "cat"})).content[0].text
+
+
+async def index_state(bot):
+    async with bot.app.memories.open("42") as memory:
+        return await memory.index.state()
+
+
+@on_sqlite
+async def test_a_server_with_another_embedder_searches_with_the_bots(bot, ana):
+    await bot.tell(ana, "I have two cats")
+    before = await index_state(bot)
+    async with over_stdio(bot, embedding_model="/no/such/model") as session:
+        await session.initialize()
+        brief = await session.call_tool("recall", {"query": "У меня две кошки"})
+    assert "I have two cats" in brief.content[0].text
+    assert (await index_state(bot)).model == before.model
+
+
+@on_sqlite
+async def test_a_server_that_lacks_the_bots_hosted_embedder_leaves_the_index_alone(bot, ana, provider):
+    async def embed(texts):
+        return [[1.0, float(len(text))] for text in texts]
+
+    provider.embed = embed
+    await bot.start(embedding_model="litellm:openai/embed")
+    await bot.tell(ana, "I have two cats")
+    async with over_stdio(bot) as session:
+        await session.initialize()
+        assert "Kept" in (await session.call_tool("remember", {"text": "Keeps bees"})).content[0].text
+        assert "two cats" in (await session.call_tool("recall", {"query": "cats"})).content[0].text
+    assert (await index_state(bot)).model == "litellm:openai/embed"

@@ -12,6 +12,7 @@ from .erasure.delete import Erasure as Erasure
 from .erasure.find_subject import Finding as Finding
 from .erasure.subject import Subject as Subject
 from .errors import (
+    ContentRefusedError as ContentRefusedError,
     DamagedError as DamagedError,
     EmbedderError as EmbedderError,
     ErasedError as ErasedError,
@@ -64,6 +65,7 @@ from .records import (
     Summary as Summary,
     Turn as Turn,
 )
+from .refusals import Refused as Refused, find_refused as find_refused, is_refused as is_refused, texts_of as texts_of
 from .tally import Grouping as Grouping, Tally as Tally
 from .text.decoding import decode as decode
 from .text.fencing import defuse as defuse, fence as fence

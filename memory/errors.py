@@ -43,3 +43,7 @@ class ModelUnavailableError(MnemogramError):
 
 class ModelRefusedError(MnemogramError):
     """The language model will not answer this request (refusal, overflow, empty reply)."""
+
+
+class ContentRefusedError(ModelRefusedError):
+    """The model's provider refuses something that the request says. Without that part it may pass."""

@@ -22,13 +22,16 @@ def system_clock() -> datetime:
 class ModelRequest:
     system: str
     user: str
-    schema: Mapping[str, object]  # the JSON schema of the reply, which a model may ignore
+    schema: Mapping[str, object]  # the JSON schema of the reply, which a model may ignore; empty for prose
     max_tokens: int
 
 
 class LanguageModel(Protocol):
     async def complete(self, request: ModelRequest) -> str:
-        """The reply's text. Raises `ModelUnavailableError` or `ModelRefusedError`."""
+        """The reply's text. Raises `ModelUnavailableError`, `ModelRefusedError` or `ContentRefusedError`.
+
+        A model may also have `is_small = True`. Consolidation then asks it for no events, which it cannot manage.
+        """
 
 
 class Embedder(Protocol):

@@ -1,7 +1,8 @@
 """The one rule for what a model may be shown.
 
-Muted matter is not brought up, and private matter never leaves its conversation. A fact that was changed or retracted
-may be shown, but only as history: `recall/revisions.py` has the notes that go with it.
+Muted matter is not brought up, private matter never leaves its conversation, and what the provider refuses is not sent
+again. A fact that was changed or retracted may be shown, but only as history:
+`recall/revisions.py` has the notes that go with it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,7 @@ from typing import TypeVar
 
 from memory.db.store import Store
 from memory.records import Entry, Event, Kind, Record, Reminder, Role, State, Summary, Turn
+from memory.refusals import Refusals, Refused
 from memory.text.matching import sentences, stems_of
 
 R = TypeVar("R", bound=Record | Reminder)
@@ -19,8 +21,14 @@ TELLING_CHARS = 4  # a shorter value, such as "2" or "yes", stands in many texts
 
 class Visibility:
     def __init__(
-        self, muted: Sequence[Entry], events: Sequence[Event], sources: Sequence[Turn], answering: Turn | None
+        self,
+        muted: Sequence[Entry],
+        events: Sequence[Event],
+        sources: Sequence[Turn],
+        answering: Turn | None,
+        refused: Refused,
     ) -> None:
+        self.refused = refused
         self._keys = {(entry.topic, entry.key) for entry in muted}
         self._values = {stems_of(e.value) for e in muted if e.value and len(e.value) >= TELLING_CHARS} - {frozenset()}
         self._entries = {entry.id for entry in muted}
@@ -32,6 +40,8 @@ class Visibility:
 
     def allows(self, record: Record | Reminder) -> bool:
         """A muted fact hides its history, the words that it came from, the replies to them, and what repeats it."""
+        if isinstance(record, Turn | Entry) and self.refused.has(record):  # a refused event still counts in totals
+            return False
         match record:
             case Entry():
                 return (record.topic, record.key) not in self._keys
@@ -62,7 +72,9 @@ class Visibility:
     def summary(self, running: Summary | None) -> str:
         """A running summary covers a whole conversation, so it loses a sentence rather than all."""
         text = running.text if running else ""
-        return " ".join(line for line in sentences(text) if not self._repeats(line)) if self._values else text
+        if not (self._values or self.refused.digests):
+            return text
+        return " ".join(line for line in sentences(text) if not (self._repeats(line) or self.refused.has_text(line)))
 
     def _repeats(self, *texts: str | None) -> bool:
         stems = stems_of("\n".join(filter(None, texts))) if self._values else frozenset()
@@ -77,7 +89,8 @@ class Visibility:
 async def visibility(store: Store, answering: Turn | None = None) -> Visibility:
     muted, events = await store.logbook.muted(), await store.events.muted()
     cited = {source for each in (muted, events) for statement in each for source in statement.sources}
-    return Visibility(muted, events, await store.turns.get(cited) if cited else [], answering)
+    sources = await store.turns.get(cited) if cited else []
+    return Visibility(muted, events, sources, answering, await Refusals(store).known())
 
 
 async def blank_summaries(store: Store, sources: Iterable[int]) -> None:

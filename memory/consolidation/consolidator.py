@@ -28,6 +28,8 @@ from memory.db.store import Store
 from memory.options import Options
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.records import Entry, Event, Role, State, Summary, Turn
+from memory.refusals import Refusals, Refused, texts_of
+from memory.text.matching import sentences
 from memory.text.secrets import secrets_in
 from memory.text.tokens import clip, count_tokens
 from memory.visibility import visibility
@@ -42,6 +44,7 @@ RETELLINGS = 4  # owed summaries written in one run
 FEWEST_MESSAGES = 4  # that a batch has room for, however low N is
 RECENT_EVENTS = 12  # shown, so that they can be corrected
 TAGS = 30
+REFUSAL_ROUNDS = 3  # tries at a batch, each without what the last was refused for
 TYPICAL_REPLY_TOKENS = 300
 
 
@@ -69,10 +72,29 @@ class _Run:
     zone: tzinfo
     idle: bool
     events_only: bool
+    draws_events: bool
     learned: list[Entry] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     done: int = 0
     skipped: int = 0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Reading:
+    """A batch, and all that the model is shown with it."""
+
+    batch: Sequence[Turn]
+    citable: Sequence[Turn]  # the batch and a few turns before it
+    turns: Sequence[Turn]  # those that are shown
+    entries: Sequence[Entry]
+    events: Sequence[Event]
+    tags: Sequence[str]
+    summary: str
+    closing: bool  # the batch ends its sitting
+
+    @property
+    def texts(self) -> list[str]:
+        return [*texts_of([*self.entries, *self.events]), *self.tags, *sentences(self.summary), *texts_of(self.turns)]
 
 
 class Consolidator:
@@ -108,7 +130,14 @@ class Consolidator:
         """
         async with self._running:
             store = self._store
-            run = _Run(MemoryModel(model), await store.state.zone(self._options.zone), sitting_over, events_only)
+            memory_model = MemoryModel(model)
+            run = _Run(
+                model=memory_model,
+                zone=await store.state.zone(self._options.zone),
+                idle=sitting_over,
+                events_only=events_only,
+                draws_events=events_only or (self._options.events and not memory_model.is_small),
+            )
             total = sum([len(batch) async for batch in self._batches(backlog, since, events_only)]) if progress else 0
             seen = 0
             async for batch in self._batches(backlog, since, events_only):
@@ -128,7 +157,8 @@ class Consolidator:
 
     async def estimate(self, *, backlog: bool, since: datetime | None = None, events_only: bool = False) -> Estimate:
         """Supposes that each call adds a fact or two to the profile that the next one reads."""
-        zone, template, events = self._options.zone, self._options.template, (await self._recent_events())[1]
+        zone, template = self._options.zone, self._options.template
+        events = recent_events(await self._recent_events(), await self._store.events.tags(TAGS))
         if events_only:
             empty, summary, budget = events_request([], events, zone, template), 0, 0
         else:
@@ -148,9 +178,8 @@ class Consolidator:
         # Twice N, so that the few messages that arrive while a run is due cost no second call.
         messages = max(FEWEST_MESSAGES, 2 * self._options.consolidate_every)
         newest = await self._store.counters.read("turn")
-        read = (
-            self._store.turns.before_events if events_only else partial(self._store.turns.in_state, _waiting(backlog))
-        )
+        turns = self._store.turns
+        read = turns.before_events if events_only else partial(turns.in_state, _waiting(backlog))
         after = 0
         while after < newest and (page := await read(after=after, limit=PAGE)):
             after = page[-1].id
@@ -163,75 +192,113 @@ class Consolidator:
         if await self._attempt(batch, run) or await self._attempt(batch, run, again=True):
             return
         parts = halves(batch)
-        for part in parts or [batch]:
-            if not parts or not await self._attempt(part, run, again=True):
-                async with self._store.transaction():
-                    waiting = await self._still_waiting(part, run)
-                    if not run.events_only:
-                        await self._store.turns.update((turn.id for turn in waiting), state=State.SKIPPED)
-                run.skipped += len(waiting)
-                log.warning(
-                    "The memory model gave no usable reply for turns %d to %d. They stay searchable, and "
-                    "`mnemogram consolidate` will try them again.",
-                    *(part[0].id, part[-1].id),
-                )
+        if not parts:
+            await self._skip(batch, run)
+        for part in parts:
+            if not await self._attempt(part, run, again=True):
+                await self._skip(part, run)
+
+    async def _skip(self, batch: Sequence[Turn], run: _Run) -> None:
+        async with self._store.transaction():
+            waiting = await self._still_waiting(batch, run)
+            if not run.events_only:
+                await self._store.turns.update((turn.id for turn in waiting), state=State.SKIPPED)
+        run.skipped += len(waiting)
+        log.warning(
+            "The memory model gave no usable reply for turns %d to %d. They stay searchable, and "
+            "`mnemogram consolidate` will try them again.",
+            batch[0].id,
+            batch[-1].id,
+        )
 
     async def _attempt(self, planned: Sequence[Turn], run: _Run, *, again: bool = False) -> bool:
-        """False if the reply was unusable. The valid changes of one that was cut off are applied all the same."""
+        """Ask about a batch once, and store what passes. False if the reply was unusable or cut off."""
+        epoch = await self._store.epoch()
+        for _ in range(REFUSAL_ROUNDS):
+            if not (batch := await self._still_waiting(planned, run)):
+                return True
+            reading = await self._read(batch, run)
+            patch = await self._ask(reading, run, again=again)
+            if not (patch.refused and (refused := await run.model.find_refused(reading.texts, reading.citable))):
+                break
+            await Refusals(self._store).note(refused, epoch=epoch)
+        return await self._apply(patch, reading, run, epoch)
+
+    async def _read(self, batch: Sequence[Turn], run: _Run) -> _Reading:
         store = self._store
-        epoch = await store.epoch()
-        if not (batch := await self._still_waiting(planned, run)):
-            return True
         before = await store.turns.tail(batch[0].conversation, CITABLE_BEFORE, before=batch[0].id)
         proposal = [turn for turn in before[-1:] if turn.role is Role.ASSISTANT]
-        visible = await visibility(store)  # the user's new words are always read, whatever else they hold
-        turns = [t for t in (*proposal, *batch) if (t.role is Role.USER and not run.events_only) or visible.allows(t)]
-        recent, events = await self._recent_events()
-        closing = await summaries.is_over(store, batch[-1], self._clock(), idle=run.idle)
-        with_events = run.events_only or self._options.events
+        visible = await visibility(store)
+        refused = visible.refused
+
+        def is_shown(turn: Turn) -> bool:
+            if turn.role is Role.USER and not run.events_only:  # new words are read even if they repeat a muted fact
+                return not refused.has(turn)
+            return visible.allows(turn)
+
+        turns = [refused.without_quote(turn) for turn in (*proposal, *batch) if is_shown(turn)]
+        return _Reading(
+            batch=batch,
+            citable=[*before, *batch],
+            turns=turns,
+            entries=[] if run.events_only else await self._entries_to_show(turns, refused),
+            events=await self._recent_events(),
+            tags=[tag for tag in await store.events.tags(TAGS) if not refused.has_text(tag)],
+            summary="" if run.events_only else visible.summary(await store.summaries.running(batch[0].conversation)),
+            closing=await summaries.is_over(store, batch[-1], self._clock(), idle=run.idle),
+        )
+
+    async def _ask(self, reading: _Reading, run: _Run, *, again: bool) -> Patch:
+        if not reading.turns or (run.events_only and not any(turn.is_own_words for turn in reading.turns)):
+            return Patch(whole=True)
+        events = recent_events(reading.events, reading.tags)
         if run.events_only:
-            write = partial(events_request, turns, events)
+            write = partial(events_request, reading.turns, events)
         else:
-            summary = visible.summary(await store.summaries.running(batch[0].conversation))
-            asked = events if with_events else None
-            write = partial(learning_request, turns, await self._shown(batch), summary, asked, closing=closing)
+            write = partial(
+                learning_request,
+                reading.turns,
+                reading.entries,
+                reading.summary,
+                events if run.draws_events else None,
+                closing=reading.closing,
+            )
         request = await asyncio.to_thread(write, zone=run.zone, template=self._options.template)
+        return await run.model.ask(retried(request) if again else request)
 
-        if run.events_only and not any(turn.is_own_words for turn in turns):
-            patch = Patch(whole=True)
-        else:
-            patch = await run.model.ask(retried(request) if again else request)
-
+    async def _apply(self, patch: Patch, reading: _Reading, run: _Run, epoch: int) -> bool:
+        """Store what the guards admit, and return whether the batch is done."""
+        store, batch = self._store, reading.batch
         async with store.transaction(epoch=epoch):  # it raises, or a second look would send what was just erased
             current = await store.logbook.current()
         context = GuardContext(
-            turns=[*before, *batch],
+            turns=reading.citable,
             entries=current,
-            events=recent,
+            events=reading.events,
             now=self._clock(),
             embedder=self._embedder,
             zone=run.zone,
             template=self._options.template,
-            secrets={*patch.secrets, *await asyncio.to_thread(secrets_in, [*before, *batch])},
+            secrets={*patch.secrets, *await asyncio.to_thread(secrets_in, reading.citable)},
         )
+        changes = () if run.events_only else patch.changes
         # A reply that was cut off is asked for again, and may then word its events differently.
-        changes, reported = (
-            () if run.events_only else patch.changes,
-            patch.events if patch.whole and with_events else (),
-        )
-        entries, happened = await review(changes, reported, context, turns, run.model)
+        reported = patch.events if patch.whole and run.draws_events else ()
+        entries, events = await review(changes, reported, context, reading.turns, run.model)
         async with store.transaction(epoch=epoch):
             if len(await self._still_waiting(batch, run)) < len(batch):
                 return True
             learned = [await store.logbook.append(entry) for entry in entries if not await self._is_logged(entry)]
-            stored = await self._store_events(event for event in happened if max(event.sources) >= batch[0].id)
+            stored = await self._store_events(event for event in events if max(event.sources) >= batch[0].id)
             if patch.whole:
                 if not run.events_only:
-                    await self._summarise(patch, batch, context.turns, closing=closing)
-                await store.turns.update((turn.id for turn in batch), state=State.DONE, before_events=not with_events)
+                    await self._summarise(patch, reading)
+                done = [turn.id for turn in batch]
+                await store.turns.update(done, state=State.DONE, before_events=not run.draws_events)
         run.learned += learned
         run.events += stored
-        run.done += len(batch) if patch.whole else 0
+        if patch.whole:
+            run.done += len(batch)
         return patch.whole
 
     async def _still_waiting(self, batch: Sequence[Turn], run: _Run) -> list[Turn]:
@@ -239,11 +306,11 @@ class Consolidator:
         turns = await self._store.turns.get(turn.id for turn in batch)
         return [turn for turn in turns if (turn.before_events if run.events_only else turn.state is not State.DONE)]
 
-    async def _recent_events(self) -> tuple[list[Event], str]:
-        """Those that the model may correct, and how it reads them."""
-        events = [event for event in await self._store.events.recent(RECENT_EVENTS) if not event.secret]
-        events = (await visibility(self._store)).filter(events)
-        return events, recent_events(events, await self._store.events.tags(TAGS))
+    async def _recent_events(self) -> list[Event]:
+        """Those that the model may correct."""
+        visible = await visibility(self._store)
+        events = visible.filter(await self._store.events.recent(RECENT_EVENTS))
+        return [event for event in events if not (event.secret or visible.refused.has(event))]
 
     async def _store_events(self, events: Iterable[Event]) -> list[Event]:
         table, stored = self._store.events, []
@@ -257,10 +324,11 @@ class Consolidator:
                 stored.append(await table.append(event))
         return stored
 
-    async def _shown(self, batch: Sequence[Turn]) -> list[Entry]:
+    async def _entries_to_show(self, turns: Sequence[Turn], refused: Refused) -> list[Entry]:
         """The profile, and dormant entries that these turns may revise."""
-        profile = fit_profile(await self._store.logbook.current(), self._options.profile_tokens)
-        said = clip("\n".join(turn.text for turn in batch if turn.is_own_words), RELATED_QUERY_TOKENS)
+        current = [entry for entry in await self._store.logbook.current() if not refused.has(entry)]
+        profile = fit_profile(current, self._options.profile_tokens)
+        said = clip("\n".join(turn.text for turn in turns if turn.is_own_words), RELATED_QUERY_TOKENS)
         if not profile.dormant or not said:
             return list(profile.entries)
         dormant = {entry.id for entry in profile.dormant}
@@ -272,9 +340,9 @@ class Consolidator:
         history = await self._store.logbook.history(entry.topic, entry.key)
         return any((old.value, old.sources) == (entry.value, entry.sources) for old in history)
 
-    async def _summarise(self, patch: Patch, batch: Sequence[Turn], read: Sequence[Turn], *, closing: bool) -> None:
-        first, last = batch[0], batch[-1]
-        clean = partial(summaries.cleaned, turns=read, template=self._options.template, marked=patch.secrets)
+    async def _summarise(self, patch: Patch, reading: _Reading) -> None:
+        first, last = reading.batch[0], reading.batch[-1]
+        clean = partial(summaries.cleaned, turns=reading.citable, template=self._options.template, marked=patch.secrets)
         text = clean(patch.summary, SUMMARY_TOKENS)
         span = Summary(conversation=last.conversation, first_turn=first.id, last_turn=last.id, at=last.at, text=text)
         if old := await self._store.summaries.running(last.conversation):
@@ -291,12 +359,12 @@ class Consolidator:
             )
         elif text:
             await self._store.summaries.put(span)
-        if closing:
+        if reading.closing:
             # With no episode in the reply, the summary stands in, and an erasure must know all that it draws on.
             own = clean(patch.episode, EPISODE_TOKENS)
             start = last.sitting if own or not old else min(old.first_turn, last.sitting)
             text = own or clip(text, EPISODE_TOKENS)
-            text = text or summaries.stand_in(batch, EPISODE_TOKENS, self._options.template, patch.secrets)
+            text = text or summaries.stand_in(reading.turns, EPISODE_TOKENS, self._options.template, patch.secrets)
             await self._store.summaries.put(replace(span, sitting=last.sitting, first_turn=start, text=text))
 
 

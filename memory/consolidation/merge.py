@@ -34,14 +34,16 @@ async def merge_if_due(store: Store, model: MemoryModel, budget: int, now: datet
     current = await store.logbook.current()
     if not fit_profile(current, budget).dormant:
         return []
-    shown = fit_profile([entry for entry in current if _is_mergeable(entry)], int(budget * SHOWN))
+    visible = await visibility(store)
+    mergeable = [entry for entry in current if _is_mergeable(entry) and not visible.refused.has(entry)]
+    shown = fit_profile(mergeable, int(budget * SHOWN))
     if not shown.entries:
         return []
     room = budget * TARGET - count_tokens(fit_profile([e for e in current if not _is_mergeable(e)], budget).json)
     percent = min(90, max(30, round(100 * room / count_tokens(shown.json))))
     goal = f"Today is {now.astimezone(zone).date()}. Bring the profile down to {percent}% of its length."
     episodes = sorted(await store.summaries.episodes(), key=lambda episode: episode.at)[-EPISODES:]
-    episodes = (await visibility(store)).filter(episodes)
+    episodes = visible.filter(episodes)
     patch = await model.ask(merging_request(shown.entries, episodes, goal, zone))
     entries = await asyncio.to_thread(merged, patch.changes, shown.entries, current, now)
     async with store.transaction(epoch=epoch):

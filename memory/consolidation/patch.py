@@ -1,5 +1,6 @@
 """A model's reply, read leniently: each part that is valid is kept, and the rest is dropped."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Literal
@@ -17,9 +18,12 @@ from pydantic import (
 )
 from pydantic_core import PydanticUseDefault
 
-from memory.errors import ModelRefusedError
+from memory.errors import ContentRefusedError, ModelRefusedError
 from memory.protocols import LanguageModel, ModelRequest
+from memory.records import Turn
+from memory.refusals import find_refused
 from memory.text.replies import json_answers
+from memory.text.secrets import secrets_in
 
 NAME_CHARS = 80
 VALUE_CHARS = 600
@@ -114,12 +118,13 @@ class Patch(BaseModel):
     summary: _Gist = ""
     episode: _Gist = ""
     whole: bool = False  # false when the reply was cut off, or held no patch
+    refused: bool = False  # the provider refused what the request says
 
 
 def read_patch(reply: str) -> Patch:
     for found in json_answers(reply):
         if any(isinstance(found.fields.get(name), kind) for name, kind in _PARTS.items()):
-            patch = Patch.model_validate(found.fields | {"whole": found.whole})
+            patch = Patch.model_validate(found.fields | {"whole": found.whole, "refused": False})
             return patch.model_copy(
                 update={"changes": patch.changes[:MAX_CHANGES], "events": patch.events[:MAX_CHANGES]}
             )
@@ -138,5 +143,13 @@ class MemoryModel:
         self.calls += 1
         try:
             return read_patch(await self.model.complete(request))
-        except ModelRefusedError:
-            return Patch()
+        except ModelRefusedError as error:
+            return Patch(refused=isinstance(error, ContentRefusedError))
+
+    async def find_refused(self, texts: Iterable[str], turns: Sequence[Turn]) -> set[str]:
+        """The secrets of the `turns` are left out of what is sent."""
+        return await find_refused(self.model, texts, secrets_in(turns))
+
+    @property
+    def is_small(self) -> bool:
+        return bool(getattr(self.model, "is_small", False))

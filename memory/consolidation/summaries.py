@@ -97,7 +97,8 @@ async def retell(
         if episode.conversation == blank.conversation and blank.first_turn <= episode.first_turn < turns[0].id
     ]
     visible = await visibility(store)
-    turns, earlier = visible.filter(turns), visible.filter(earlier[-RETOLD_EPISODES:])
+    turns = [visible.refused.without_quote(turn) for turn in visible.filter(turns)]
+    earlier = visible.filter(earlier[-RETOLD_EPISODES:])
     patch = await model.ask(retelling_request(_shortened(turns), earlier, tokens, zone)) if turns else Patch()
     text = cleaned(patch.summary or patch.episode, tokens, turns, template) or stand_in(turns, tokens, template)
     async with store.transaction(epoch=epoch):

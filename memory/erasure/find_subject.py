@@ -10,13 +10,15 @@ from datetime import tzinfo
 from memory.db.store import Store
 from memory.erasure.candidates import Batch, Candidates, Lead
 from memory.erasure.delete import Erasure, item_id
-from memory.erasure.marking import Verdict, mark
+from memory.erasure.marking import Verdict, mark, stated
 from memory.erasure.subject import Statement, Subject
-from memory.errors import MnemogramError
+from memory.errors import ContentRefusedError, MnemogramError
 from memory.index.index import Index
 from memory.protocols import LanguageModel
 from memory.records import Entry, Event, Hit, Turn
+from memory.refusals import find_refused, texts_of
 from memory.text.matching import Words, written_names
+from memory.text.secrets import secrets_in
 from memory.visibility import visibility
 
 SEARCHED = 40  # hits of an ordinary search
@@ -111,13 +113,28 @@ async def _search(words: str, candidates: Candidates, marks: _Marks, model: Lang
     while (fruitless < FRUITLESS_CALLS or candidates.has_strong_leads) and (batch := await candidates.next_batch()):
         if marks.calls == MOST_CALLS:
             return bool(fruitless) and not candidates.has_strong_leads
-        new = marks.take(batch, await mark(model, words, batch.turns, batch.statements, marks.examples, zone))
+        new = await _mark_batch(words, batch, marks, model, zone)
         fruitless = 0 if new else fruitless + 1
         await candidates.add_marked(new)
         for name in sorted({*_recurring_names(marks.messages), *(marks.names or ())} - followed):
             followed.add(name)
             await candidates.add_name(name)
     return True
+
+
+async def _mark_batch(words: str, batch: Batch, marks: _Marks, model: LanguageModel, zone: tzinfo) -> list[Turn]:
+    """Returns the newly marked turns. What the provider refuses to read is left unjudged, and so goes by its words."""
+    try:
+        verdict = await mark(model, words, batch.turns, batch.statements, marks.examples, zone)
+    except ContentRefusedError:
+        texts = [*texts_of(batch.turns), *map(stated, batch.statements)]
+        refused = await find_refused(model, texts, secrets_in(batch.turns))
+        if not refused:
+            raise
+        turns = [turn for turn in batch.turns if refused.isdisjoint(texts_of([turn]))]
+        batch = Batch(turns, [each for each in batch.statements if stated(each) not in refused])
+        verdict = await mark(model, words, batch.turns, batch.statements, marks.examples, zone)
+    return marks.take(batch, verdict)
 
 
 def _as_subject(

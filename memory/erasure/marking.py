@@ -65,7 +65,7 @@ async def mark(
 ) -> Verdict:
     """`examples` were marked before, and tell who is meant. An unusable reply raises `ModelRefusedError`."""
     known = "\n".join(f"- {_line(turn.text)}" for turn in examples)
-    facts = "\n".join(f"F{number}. {_line(_stated(each))}" for number, each in enumerate(statements, 1))
+    facts = "\n".join(f"F{number}. {_line(stated(each))}" for number, each in enumerate(statements, 1))
     parts = [
         f"The subject:\n{fence(_line(words, SUBJECT_TOKENS), 'quote')}",
         known and f"Already known to be about it:\n{fence(known)}",
@@ -84,7 +84,7 @@ async def mark(
     return Verdict(marked, chosen, reply.names)
 
 
-def _stated(record: Statement) -> str:
+def stated(record: Statement) -> str:
     if isinstance(record, Entry):
         return statement(record)
     return f"{record.on}: {record.wording}" if isinstance(record, Event) else f"reminder: {record.text}"

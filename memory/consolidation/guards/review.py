@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import tzinfo
 
 from memory.consolidation.guards.changes import judge_changes
 from memory.consolidation.guards.context import GuardContext, Refusal
@@ -33,13 +34,22 @@ async def review(
         return [*await judge_changes(changes, context), *[await judge_event(event, context) for event in events]]
 
     verdicts = await judge(context)
-    if doubts := list(dict.fromkeys(each.doubt for each in verdicts if isinstance(each, Refusal) and each.doubt)):
-        answers = (await model.ask(checking_request(shown, doubts, context.zone))).said_by
-        if len(answers) == len(doubts) and "user" in answers:
-            confirmed = {doubt for doubt, who in zip(doubts, answers, strict=True) if who == "user"}
-            verdicts = await judge(replace(context, confirmed=confirmed))
+    doubts = list(dict.fromkeys(each.doubt for each in verdicts if isinstance(each, Refusal) and each.doubt))
+    if doubts and (confirmed := await _second_look(doubts, shown, context.zone, model)):
+        verdicts = await judge(replace(context, confirmed=confirmed))
     for verdict in verdicts:
         if isinstance(verdict, Refusal):
             log.debug("Refused: %s", verdict.reason)
     entries = [each for each in verdicts if isinstance(each, Entry)]
     return entries, [each for each in verdicts if isinstance(each, Event)]
+
+
+async def _second_look(doubts: Sequence[str], turns: Sequence[Turn], zone: tzinfo, model: MemoryModel) -> set[str]:
+    """The doubted statements that the model puts down to the user."""
+    reply = await model.ask(checking_request(turns, doubts, zone))
+    if reply.refused and (refused := await model.find_refused(doubts, turns)):
+        others = [doubt for doubt in doubts if doubt not in refused]
+        return await _second_look(others, turns, zone, model) if others else set()
+    if len(reply.said_by) != len(doubts):
+        return set()
+    return {doubt for doubt, speaker in zip(doubts, reply.said_by, strict=True) if speaker == "user"}

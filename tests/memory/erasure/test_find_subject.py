@@ -5,7 +5,17 @@ from datetime import timedelta
 
 import pytest
 
-from memory import Document, ModelUnavailableError, Page, Subject, export_json, import_file, sync_folder, undo_import
+from memory import (
+    ContentRefusedError,
+    Document,
+    ModelUnavailableError,
+    Page,
+    Subject,
+    export_json,
+    import_file,
+    sync_folder,
+    undo_import,
+)
 from memory.erasure import find_subject
 from memory.erasure.delete import turn_numbers
 from tests.memory.import_export.samples import gpt_chat
@@ -159,3 +169,14 @@ async def test_no_import_brings_it_back_until_everything_is_erased(lived, memori
     assert "Boil an egg?" in (await left(lived))[0]
     await lived.wipe()
     assert (await import_file(history, memories, user="ana")).turns == 4
+
+
+async def test_a_turn_that_the_provider_refuses_does_not_stop_the_search_by_meaning(lived):
+    class Censored(Marker):
+        async def complete(self, request):
+            if "mushrooms" in request.user:
+                raise ContentRefusedError("Content Exists Risk")
+            return await super().complete(request)
+
+    await lived.forget((await lived.find_subject("my ex", Censored(EX))).subject)
+    assert (await left(lived))[0] == [*BROTHER, "I am with Sam now"]

@@ -20,9 +20,8 @@ from benchmarks.recall_memories import parser, users
 from benchmarks.recall_sets import SETS, flanked, shows
 from memory import LocalEmbedder
 from memory.protocols import Embedder
-from memory.recall.packing import LEAST_WORTH, RIVALRY, USUAL_OVERHEAD, WHEN_CONSOLIDATED
+from memory.recall.packing import LEAST_WORTH, RIVALRY, USUAL_OVERHEAD, WHEN_CONSOLIDATED, candidates
 from memory.recall.ranking import FITTED
-from memory.recall.statements import candidates
 
 # Each set's weight, the share of its evidence that a token is worth, and the budgets that it is packed into.
 TUNED_ON = {

@@ -2,7 +2,7 @@
 
 Muted matter is not brought up, private matter never leaves its conversation, and what the provider refuses is not sent
 again. A fact that was changed or retracted may be shown, but only as history:
-`recall/revisions.py` has the notes that go with it.
+`recall/compose.py` has the notes that go with it.
 """
 
 from collections.abc import Iterable, Sequence

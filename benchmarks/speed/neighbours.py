@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from memory import Memories
-from memory.index.hnsw import Graph
+from memory.index.local_vectors import Graph
 from memory.index.vectors import centre_of, decode
 from memory.protocols import Matrix, Vector
 from memory.recall.candidates import BY_MEANING

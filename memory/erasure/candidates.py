@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import count
@@ -11,8 +12,8 @@ from memory.consolidation.prompt import line_tokens
 from memory.db.database import IN_LIST, as_list
 from memory.db.store import Store
 from memory.erasure.subject import Statement
+from memory.errors import EmbedderError
 from memory.index.index import Index
-from memory.recall.optional import optional
 from memory.records import Entry, Event, Kind, Record, Role, Turn
 from memory.text.matching import Words, stems_of
 from memory.text.tokens import clip
@@ -157,7 +158,7 @@ class Candidates:
         return sorted(row[0] for row in rows)
 
     async def _add_nearest(self, lead: Lead, texts: Sequence[str], most: int) -> None:
-        with optional("the nearest vectors"):
+        with suppress(EmbedderError):  # the words still lead somewhere
             if texts and (centre := await self._index.vectors.centre()) is not None:
                 for text in texts:
                     vector = await self._index.embedder.embed_query(text)

@@ -9,8 +9,7 @@ import numpy as np
 from memory.db.database import IN_LIST, as_list
 from memory.db.store import Store
 from memory.errors import EmbedderError
-from memory.index.passage_table import PassageTable
-from memory.index.passages import PassageKind
+from memory.index.passages import PassageKind, PassageTable
 from memory.index.state import IndexState
 from memory.index.vectors import Vectors
 from memory.protocols import Embedder, Progress

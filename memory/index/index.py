@@ -4,19 +4,17 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from memory.db.database import IN_LIST, as_list
 from memory.db.sqlite import SqliteDatabase
 from memory.db.store import Store
 from memory.index.embedding import EmbeddingQueue
 from memory.index.local_vectors import LocalVectors
-from memory.index.passage_table import PassageTable
-from memory.index.passages import Passage, PassageKind, passages_of, spans_of, text_of
+from memory.index.passages import Passage, PassageKind, PassageTable, passages_of, spans_of
 from memory.index.postings import Postings, weigh
-from memory.index.server_vectors import ServerVectors
 from memory.index.state import VERSION, IndexState
-from memory.index.vectors import Vectors
+from memory.index.vectors import ServerVectors, Vectors
 from memory.protocols import Embedder, Progress
 from memory.records import Entry, Event, Record, State
 from memory.text.words import analysed
@@ -24,7 +22,6 @@ from memory.text.words import analysed
 log = logging.getLogger(__name__)
 
 RECORDS_AT_ONCE = 200
-QUICK_CHARACTERS = 1500  # a few milliseconds of work, which a trip to a thread would only add to
 # The most that a chat waits for: a few exchanges, and about a second on two slow cores.
 EMBEDDED_WHILE_WAITING = 32
 
@@ -95,7 +92,7 @@ class Index:
             event=state.event,
             limit=len(ignoring) + 1,
         )
-        return any(row[0] not in ignoring for row in rows)
+        return any(row["id"] not in ignoring for row in rows)
 
     async def scrub(self) -> None:
         """Call it after an erasure. The tables follow by foreign key; this clears the graph and its file."""
@@ -175,8 +172,7 @@ class Index:
             return False
         public = [turn for turn in turns if turn.state is not State.PRIVATE]
         new: list[Record] = [*public, *entries, *episodes, *events]
-        is_quick = sum(len(text_of(record)) for record in new) <= QUICK_CHARACTERS
-        drafts = _drafts(new) if is_quick else await asyncio.to_thread(_drafts, new)
+        drafts = await asyncio.to_thread(_drafts, new)
         async with store.transaction():
             unchanged = (epoch, state) == (await store.epoch(), await self.state())
             unchanged &= not events or len(await store.events.get(event.id for event in events)) == len(events)
@@ -203,7 +199,7 @@ class Index:
         await self._store.db.many(
             """INSERT INTO passages VALUES (:memory, :id, :turn, :entry, :episode, :start, :stop, :parts, :sitting, :at,
                                             :kind, :speaker, :tokens, :news, :asking, :wording, :event)""",
-            [{name: getattr(draft.passage, name) for name in Passage.__slots__} for draft in drafts],
+            [asdict(draft.passage) for draft in drafts],
         )
         await self.postings.add(terms)
 
@@ -221,5 +217,9 @@ def _vectors(store: Store, model: str) -> Vectors:
 
 
 def _drafts(records: Sequence[Record]) -> list[_Draft]:
-    read = ((passage, analysed(passage.text(record))) for record in records for passage in passages_of(record))
-    return [_Draft(passage, weigh(passage, terms), codes) for passage, (terms, codes) in read]
+    drafts = []
+    for record in records:
+        for passage in passages_of(record):
+            terms, languages = analysed(passage.text(record))
+            drafts.append(_Draft(passage, weigh(passage, terms), languages))
+    return drafts

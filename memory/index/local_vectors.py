@@ -1,16 +1,27 @@
-"""Nearest neighbours in this process, for a memory in a folder. The graph and its file are a cache of the table."""
+"""Nearest neighbours by hnswlib, for a memory in a folder. The graph and its file are a cache of the table."""
 
 import asyncio
+import hashlib
 import logging
+import threading
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
+from uuid import uuid4
 
 import numpy as np
+from pydantic import BaseModel
 
 from memory.db.store import Store
 from memory.errors import ErasedError
-from memory.index.hnsw import FILES, Graph, Saved
 from memory.index.vectors import OF_MODEL, Vectors, centre_of, decode
 from memory.protocols import Matrix, Vector
+
+FILES = "index-*.hnsw*"
+# hnswlib's M and ef_construction.
+LINKS = 16
+BUILD_BREADTH = 100
+SEARCH_BREADTH = 2  # times the neighbours asked for. At 1 it misses enough of them to cost recall
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +31,94 @@ READ_AT_ONCE = 2000
 GRAPH_FROM = 500
 # Adding this many again after a crash takes a fraction of a second. A large file waits for a tenth of its size.
 SAVE_EVERY = 1000
+
+
+class Saved(BaseModel):
+    """What a graph's file holds. hnswlib crashes on a damaged file, so none is loaded without its checksum."""
+
+    model: str
+    checksum: str
+    last: int
+    total: list[float]
+
+    def path(self, folder: Path) -> Path:
+        # Named by content, so that another process never swaps it between the check and the load.
+        return folder / f"index-{self.checksum}.hnsw"
+
+
+class Graph:
+    """An hnswlib graph. Every method blocks."""
+
+    def __init__(self, dimensions: int) -> None:
+        import hnswlib
+
+        self._hnsw = hnswlib.Index("ip", dimensions)
+        self.total = np.zeros(dimensions)  # of its vectors
+        self._lock = threading.Lock()  # a query during a resize crashes
+        self.last = 0  # the serial number of its newest vector
+        self.unsaved = 0
+
+    @classmethod
+    def empty(cls, dimensions: int) -> Self:
+        graph = cls(dimensions)
+        graph._hnsw.init_index(max_elements=1, M=LINKS, ef_construction=BUILD_BREADTH)
+        return graph
+
+    @classmethod
+    def load(cls, saved: Saved, folder: Path) -> Self | None:
+        """None if the file is missing or damaged."""
+        graph = cls(len(saved.total))
+        try:
+            if _checksum(saved.path(folder)) != saved.checksum:
+                return None
+            graph._hnsw.load_index(str(saved.path(folder)))
+        except (OSError, RuntimeError):
+            return None
+        graph.total, graph.last = np.array(saved.total), saved.last
+        return graph
+
+    def write(self, model: str, folder: Path) -> tuple[Path, Saved]:
+        """Writes a draft, for the caller to move to `Saved.path`."""
+        draft = folder / f"index-{uuid4().hex}.hnsw.draft"
+        with self._lock:
+            self._hnsw.save_index(str(draft))
+            if draft.stat().st_size != self._hnsw.index_file_size():  # save_index reports no failure
+                draft.unlink()
+                raise OSError(f"{folder} has no room for the index")
+            self.unsaved = 0
+            return draft, Saved(model=model, checksum=_checksum(draft), last=self.last, total=self.total.tolist())
+
+    def add(self, passages: Sequence[int], vectors: Matrix, last: int = 0) -> None:
+        with self._lock:
+            needed = self._hnsw.element_count + len(passages)
+            if needed > self._hnsw.max_elements:
+                self._hnsw.resize_index(needed + needed // 4)
+            self._hnsw.add_items(vectors, passages, num_threads=1)
+            self.total = self.total + vectors.sum(axis=0)
+            self.last = last
+            self.unsaved += len(passages)
+
+    @property
+    def count(self) -> int:
+        return int(self._hnsw.element_count)
+
+    def nearest(self, vector: Vector, count: int) -> list[int]:
+        with self._lock:
+            count = min(count, self._hnsw.element_count)
+            while count:
+                self._hnsw.set_ef(SEARCH_BREADTH * count)
+                try:
+                    found: list[int] = self._hnsw.knn_query(vector, count, num_threads=1)[0][0].tolist()
+                except RuntimeError:  # fewer than that can be reached, as among many copies of one vector
+                    count = count * 3 // 4
+                else:
+                    return found
+            return []
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
 
 
 class LocalVectors(Vectors):
@@ -79,13 +178,14 @@ class LocalVectors(Vectors):
         )
         if not rows:
             return False
-        passages, vectors = self._passages + [row[0] for row in rows], decode([row[1] for row in rows])
+        passages = self._passages + [row["passage"] for row in rows]
+        vectors = decode([row["vector"] for row in rows])
         vectors = np.concatenate([self._vectors, vectors]) if self._passages else vectors
         if self._graph or len(passages) >= GRAPH_FROM:
             graph = self._graph or Graph.empty(vectors.shape[1])
-            await asyncio.to_thread(graph.add, passages, vectors, rows[-1][2])
+            await asyncio.to_thread(graph.add, passages, vectors, rows[-1]["serial"])
             self._graph, passages, vectors = graph, [], np.empty((0, 0), np.float32)
-        self._passages, self._vectors, self._last = passages, vectors, rows[-1][2]
+        self._passages, self._vectors, self._last = passages, vectors, rows[-1]["serial"]
         return len(rows) == READ_AT_ONCE
 
     async def _load(self) -> Graph | None:

@@ -101,10 +101,13 @@ class Postings:
                 term=term,
                 limit=most,
             )
-            weights |= {row[0]: row[1] for row in rows}
-            # A common term is taken to be as common in the rest as in the part that was read.
-            share += len(rows) / (passages if len(rows) < most else rows[0][0] - rows[-1][0] + 1)
-            read_from = max(read_from, rows[-1][0] if len(rows) == most else 0)
+            weights |= {row["passage"]: row["weight"] for row in rows}
+            if len(rows) < most:
+                share += len(rows) / passages
+            else:  # a common term is taken to be as common in the rest as in the part that was read
+                newest, oldest = rows[0]["passage"], rows[-1]["passage"]
+                share += len(rows) / (newest - oldest + 1)
+                read_from = max(read_from, oldest)
         holders = min(share, 1) * passages
         return Matches(forms, math.log(1 + (passages - holders + 0.5) / (holders + 0.5)), weights, read_from)
 
@@ -119,6 +122,6 @@ class Postings:
                     ids=as_list(passage for passage in ids if passage < word.read_from),
                     terms=as_list(word.forms),
                 )
-                word = replace(word, weights={**word.weights, **{row[0]: row[1] for row in older}})
+                word = replace(word, weights={**word.weights, **{row["passage"]: row["weight"] for row in older}})
             completed.append(word)
         return completed

@@ -10,7 +10,6 @@ from memory.index.index import Index
 from memory.index.passages import Passage, PassageKind
 from memory.index.postings import Matches
 from memory.protocols import Matrix, Vector
-from memory.recall.optional import optional
 from memory.recall.question import Question, breadth
 from memory.text.dates import Period
 
@@ -43,18 +42,21 @@ class Pool:
     @cached_property
     def statements(self) -> dict[int, list[int]]:
         """By the row of a turn, the rows of its statements. Of a long turn's passages, the most like them has them."""
-        drawn, said = defaultdict(list), defaultdict(list)
+        statements_of_turn = defaultdict[int, list[int]](list)
+        rows_of_turn = defaultdict[int, list[int]](list)
         for row, passage in enumerate(self.passages):
             if passage.is_statement:
                 for turn in self.sources.get(passage.id, ()):
-                    drawn[turn].append(row)
-            elif passage.kind == PassageKind.USER:
-                said[passage.turn].append(row)
+                    statements_of_turn[turn].append(row)
+            elif passage.kind == PassageKind.USER and passage.turn:
+                rows_of_turn[passage.turn].append(row)
 
-        def nearest(rows: list[int], statements: list[int]) -> int:
-            return rows[(self.vectors[rows] @ self.vectors[statements].sum(0)).argmax() if len(rows) > 1 else 0]
-
-        return {nearest(said[turn], statements): statements for turn, statements in drawn.items() if turn in said}
+        by_row = {}
+        for turn, statements in statements_of_turn.items():
+            if rows := rows_of_turn.get(turn):
+                likeness = self.vectors[rows] @ self.vectors[statements].sum(axis=0)
+                by_row[rows[likeness.argmax()]] = statements
+        return by_row
 
     @cached_property
     def consolidated_share(self) -> float:
@@ -76,39 +78,41 @@ class Pool:
 async def gather(
     question: Question, index: Index, within: Period | None = None, most_by_words: int | None = None
 ) -> Pool:
-    table, meaning, scale = index.passages, question.meaning, breadth(question.query)
-    by_meaning: list[int] = []
-    others = _best(question.context_words, BY_CONTEXT)
-    centre = None
-    with optional("the nearest vectors"):
-        if meaning and (centre := await index.vectors.centre()) is not None:
-            by_meaning = await index.vectors.nearest(meaning.vector - centre, round(BY_MEANING * scale))
-            if meaning.context is not None:
-                others += await index.vectors.nearest(meaning.context - centre, BY_CONTEXT)
-    by_words = _best(question.words, most_by_words or round(BY_WORDS * scale))
-    with optional("dates"):
-        for period in (within,) if within else question.periods:
-            since, until = period.since.timestamp(), period.until.timestamp()
-            others += await table.between(since, until, BY_DATE)
-            others += await table.between(until, until + DAYS_TO_TELL * DAY, BY_DATE // 2)
+    table = index.passages
+    meaning = question.meaning
+    scale = breadth(question.query)
 
-    leads = [passage for best in (by_meaning, by_words) for passage in best[: round(WITH_NEIGHBOURS * scale)]]
-    continuations = [passage + step for passage in (*by_meaning[:CONTINUED], *by_words[:CONTINUED]) for step in (-1, 1)]
-    wanted = {*by_meaning, *by_words, *others, *continuations}
+    by_words = _best(question.words, most_by_words or round(BY_WORDS * scale))
+    by_context = _best(question.context_words, BY_CONTEXT)
+    by_date = await _told_in([within] if within else question.periods, index)
+    by_meaning: list[int] = []
+    centre = await index.vectors.centre() if meaning else None
+    if meaning and centre is not None:
+        by_meaning = await index.vectors.nearest(meaning.vector - centre, round(BY_MEANING * scale))
+        if meaning.context is not None:
+            by_context += await index.vectors.nearest(meaning.context - centre, BY_CONTEXT)
+    very_best = by_meaning[:CONTINUED] + by_words[:CONTINUED]
+    continuations = [passage + step for passage in very_best for step in (-1, 1)]
+    wanted = {*by_meaning, *by_words, *by_context, *by_date, *continuations}
+
+    lead_count = round(WITH_NEIGHBOURS * scale)
+    leads = by_meaning[:lead_count] + by_words[:lead_count]
     sources = await table.turns_of(wanted if question.has_statements else leads)
     turns = {turn + step for lead in leads for turn in sources.get(lead, ()) for step in range(-REACH, REACH + 1)}
-    statements, consolidated = dict[int, bool](), frozenset[int]()
+
+    statements: dict[int, bool] = {}
+    consolidated = frozenset[int]()
     if question.has_statements:
-        every = turns.union(*sources.values())
-        statements, consolidated = await table.statements(every, wanted), await table.consolidated(every)
+        every_turn = turns.union(*sources.values())
+        statements = await table.statements(every_turn, wanted)
+        consolidated = await table.consolidated(every_turn)
         sources |= await table.turns_of(statements.keys() - wanted)
         turns.update(turn for statement in statements for turn in sources.get(statement, ()))
+
     found = await table.get({*wanted, *statements, *await table.openings(turns)}, question.query.known.turns)
-    with optional("words"):
-        words = await index.postings.completed(question.words, (passage.id for passage in found.passages))
-        question = replace(question, words=tuple(words))
+    words = await index.postings.completed(question.words, (passage.id for passage in found.passages))
     return Pool(
-        question=question,
+        question=replace(question, words=tuple(words)),
         passages=found.passages,
         vectors=found.vectors,
         centre=centre if found.vectors.size else None,
@@ -118,7 +122,18 @@ async def gather(
     )
 
 
+async def _told_in(periods: Iterable[Period], index: Index) -> list[int]:
+    """The passages of these periods, and of the days after them."""
+    passages = []
+    for period in periods:
+        since, until = period.since.timestamp(), period.until.timestamp()
+        passages += await index.passages.between(since, until, BY_DATE)
+        passages += await index.passages.between(until, until + DAYS_TO_TELL * DAY, BY_DATE // 2)
+    return passages
+
+
 def _best(words: Iterable[Matches], count: int) -> list[int]:
+    """The passages with the highest BM25 scores."""
     scores = defaultdict[int, float](float)
     for word in words:
         for passage, weight in word.weights.items():

@@ -1,18 +1,16 @@
 """From a ranking to the finished block."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
+from memory.db.database import IN_LIST, as_list
 from memory.db.store import Store
-from memory.index.passage_table import PassageTable
+from memory.index.passages import PassageTable
 from memory.recall import coverage, packing
 from memory.recall.block import Excerpt, Revision, render, revision_line
-from memory.recall.optional import optional
 from memory.recall.ranking import Ranking
-from memory.recall.revisions import revisions_of
-from memory.recall.statements import Candidate, candidates
 from memory.records import Author, Entry, Event, Hit, Query, Recalled, Record, Shown
 from memory.text.tokens import count_tokens
 from memory.visibility import visibility
@@ -32,12 +30,13 @@ class _Part:
 
 
 async def compose(store: Store, table: PassageTable, ranking: Ranking, share: float) -> Recalled:
-    pool, visible = ranking.pool, await visibility(store)
+    pool = ranking.pool
     passages, query = pool.passages, pool.question.query
-    every = list(candidates(ranking, visible.muted_turns))
+    visible = await visibility(store)
+    every = list(packing.candidates(ranking, visible.muted_turns))
     worthwhile = packing.worthwhile(ranking, every)
     outdated = {turn for passage in pool.outdated for turn in pool.sources.get(passage, ())}
-    revised = await revisions_of(store, outdated & {passages[each.row].turn or 0 for each in worthwhile})
+    revised = await _revisions_of(store, outdated & {passages[each.row].turn or 0 for each in worthwhile})
     extra = {turn: sum(count_tokens(revision_line(r, query.zone)) for r in some) for turn, some in revised.items()}
     chosen = packing.pack(ranking, worthwhile, extra, share)
 
@@ -46,11 +45,9 @@ async def compose(store: Store, table: PassageTable, ranking: Ranking, share: fl
     wanted = {*rows, *counted, *(statement for row in rows for statement in pool.statements.get(row, ()))}
     records = await table.records([passages[row] for row in wanted])
     allowed = {passage: record for passage, record in records.items() if visible.allows(record)}
-    notes, totals = dict[int, str](), list[str]()
-    with optional("counts"):
-        notes = await coverage.repeats(store, ranking, rows, visible)
-        events = [event for row in counted if isinstance(event := allowed.get(passages[row].id), Event)]
-        totals = await coverage.totals(store, pool.question, events, visible)
+    notes = await coverage.repeats(store, ranking, rows, visible)
+    events = [event for row in counted if isinstance(event := allowed.get(passages[row].id), Event)]
+    totals = await coverage.totals(store, pool.question, events, visible)
     parts = [
         part
         for place, candidate in enumerate(chosen)
@@ -63,7 +60,7 @@ async def compose(store: Store, table: PassageTable, ranking: Ranking, share: fl
 
 def _part(
     ranking: Ranking,
-    candidate: Candidate,
+    candidate: packing.Candidate,
     records: Mapping[int, Record],
     revised: Mapping[int, Sequence[Revision]],
     notes: Mapping[int, str],
@@ -74,7 +71,8 @@ def _part(
     passage = pool.passages[row]
     if (source := records.get(passage.id)) is None:
         return None
-    revisions, note = tuple(revised.get(passage.turn or 0, ())), notes.get(passage.id, "")
+    revisions = tuple(revised.get(passage.turn or 0, ()))
+    note = notes.get(passage.id, "")
     if candidate.passages == (passage,):
         excerpts = [Excerpt(passage, source, note, revisions)]
         for statement in (pool.passages[each] for each in pool.statements.get(row, ())):
@@ -93,7 +91,9 @@ def _part(
             excerpts.append(Excerpt(statement, record))
     if not excerpts:
         return None
-    excerpts[-1] = replace(excerpts[-1], note=note + f" [{passage.turn}]" * numbered)
+    if numbered:
+        note += f" [{passage.turn}]"
+    excerpts[-1] = replace(excerpts[-1], note=note)
     return _Part(excerpts, hits or [ranking.hit(row, source)], source, passage.wording)
 
 
@@ -115,12 +115,11 @@ def _adds_to_turn(ranking: Ranking, row: int, statement: Record) -> bool:
 
 def _fitted(parts: list[_Part], query: Query, totals: Sequence[str], matches: Collection[int]) -> Recalled:
     """Drops the least deserving until the block, counted exactly, fits."""
-    count_line = cache(count_tokens)  # no token spans two lines, and most lines stay from one try to the next
     while True:
         excerpts = list({excerpt.identity: excerpt for part in parts[::-1] for excerpt in part.excerpts}.values())
-        partial = bool(parts) and not {part.wording for part in parts}.issuperset(matches)
-        text = render(excerpts, query.zone, [*[coverage.PARTIAL] * partial, *totals])
-        tokens = sum(map(count_line, text.splitlines(keepends=True)))
+        is_partial = parts and not {part.wording for part in parts}.issuperset(matches)
+        text = render(excerpts, query.zone, [coverage.PARTIAL, *totals] if is_partial else totals)
+        tokens = count_tokens(text)
         excess = tokens - query.tokens
         if excess <= 0:
             break
@@ -133,8 +132,29 @@ def _fitted(parts: list[_Part], query: Query, totals: Sequence[str], matches: Co
     # A turn counts as shown through its statements too: erasing it must reach the replies that drew on it.
     shown = [record for part in parts for record in (part.source, *(excerpt.record for excerpt in part.excerpts))]
     shown += [revision.entry for excerpt in excerpts for revision in excerpt.revisions]
-    # Programs expect a turn, an entry or an episode as a hit's source.
+    # As in a plain `search`, a hit's source is a turn, an entry or an episode.
     hits = [hit for part in parts for hit in part.hits if not isinstance(hit.source, Event)]
     distinct = {(type(hit.source), hit.source.id, hit.text): hit for hit in hits[::-1]}
     best_first = sorted(distinct.values(), key=lambda hit: -hit.score)
     return Recalled(text=text, tokens=tokens, shown=Shown.of(shown), hits=tuple(best_first))
+
+
+async def _revisions_of(store: Store, turns: Collection[int]) -> dict[int, list[Revision]]:
+    """By turn, what has since become of the things that it stated: changed, refuted or withdrawn."""
+    if not turns:
+        return {}
+    outdated = await store.db.rows(
+        f"""SELECT c.turn, e.id, e.topic, e.key FROM citations c CROSS JOIN entries e
+            WHERE c.memory_id = :memory AND c.turn {IN_LIST}
+              AND e.memory_id = :memory AND e.id = c.entry AND e.current = FALSE""",
+        ids=as_list(turns),
+    )
+    histories = {key: await store.logbook.history(*key) for key in {(row["topic"], row["key"]) for row in outdated}}
+    found = defaultdict[int, dict[int, Revision]](dict)
+    for turn, entry, topic, key in outdated:
+        history = histories[topic, key]
+        for place, then in enumerate(history):
+            latest = history[-1]
+            if then.id == entry and then.value != latest.value and turn not in latest.sources:
+                found[turn][latest.id] = Revision(latest, any(later.refutes for later in history[place + 1 :]))
+    return {turn: list(revisions.values()) for turn, revisions in found.items()}

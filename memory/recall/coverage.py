@@ -30,7 +30,8 @@ MOST_COUNTED = 10
 
 def repeated(days: Sequence[date]) -> str:
     """A note on words that were said on each of these days."""
-    days, months = sorted(days), Counter(f"{day:%b %Y}" for day in sorted(days))
+    days = sorted(days)
+    months = Counter(f"{day:%b %Y}" for day in days)
     when = f"from {days[0]} to {days[-1]}"
     if len(days) <= DAYS_LISTED:
         when = ", ".join(map(str, days))
@@ -54,8 +55,8 @@ async def repeats(store: Store, ranking: Ranking, chosen: Collection[int], visib
     )
     notes = {}
     for passage in shown:
-        same = (row for row in rows if (row[0], row[1]) == (passage.wording, passage.speaker))
-        days = [day_of(at, zone) for *_, turn, at in same if turn not in visible.muted_turns]
+        same = (row for row in rows if (row["wording"], row["speaker"]) == (passage.wording, passage.speaker))
+        days = [day_of(row["at"], zone) for row in same if row["turn"] not in visible.muted_turns]
         if len(set(days)) > 1:
             notes[passage.id] = repeated(days)
     return notes

@@ -43,14 +43,17 @@ class Lookup:
         zone = await self._zone()
         match record:
             case Turn():
-                who = f"{record.speaker or record.role}{f', {record.kind}' if record.is_foreign else ''}"
+                who = record.speaker or record.role
+                if record.is_foreign:
+                    who += f", {record.kind}"
                 text = f"[turn {record.id}] {record.at.astimezone(zone):%Y-%m-%d} {who}: {excerpt or record.text}"
                 notes = [await self._fate(entry, zone) for entry in await self._store.logbook.citing(record.id)]
                 text += "".join(dict.fromkeys(notes))
             case Entry():
                 said = f"[entry {record.id}] {record.said_at.astimezone(zone):%Y-%m-%d}"
                 text = f"{said} {record.topic}.{record.key}: {record.value or '(retracted)'}"
-                text += f" (because: {record.reason})" if record.reason else ""
+                if record.reason:
+                    text += f" (because: {record.reason})"
                 text += await self._fate(record, zone)
             case Event():
                 text = f"[event] {record.on}: {described(record)}"
@@ -62,24 +65,25 @@ class Lookup:
         """One page of a search's hits, after their count. Words that were said several times take one line."""
         if not (places := _folded(await self.visible(hits))):
             return "Nothing found.", Shown()
-        every, zone, mentions = [hit for copies in places for hit in copies], await self._zone(), matcher(query)
-        head = f"{'At least ' * (len(every) >= NEWEST)}{len(every)} matches."
+        every = [hit for copies in places for hit in copies]
+        head = f"At least {len(every)} matches." if len(every) >= NEWEST else f"{len(every)} matches."
+        zone = await self._zone()
+        mentions = matcher(query)
         own = (hit.source for hit in every if isinstance(hit.source, Turn) and hit.source.is_own_words)
         if days := [turn.at.astimezone(zone).date() for turn in own if mentions(turn.text)]:
             head += f" The user wrote these words in {len(days)} of them, on {len(set(days))} days."
         found = places[(number - 1) * HITS_A_PAGE : number * HITS_A_PAGE]
-        more = [f"There is more on page {number + 1}."] * (len(places) > number * HITS_A_PAGE)
-        lines = [await self._line_for(copies) for copies in found]
-        return "\n".join([head, *lines, *more]), Shown.of([copies[0].source for copies in found])
+        lines = [head] + [await self._line_for(copies) for copies in found]
+        if len(places) > number * HITS_A_PAGE:
+            lines.append(f"There is more on page {number + 1}.")
+        return "\n".join(lines), Shown.of([copies[0].source for copies in found])
 
     async def tally(
         self, tags: Sequence[str], words: str, first: date | None, last: date | None, by: Grouping | None
     ) -> tuple[str, Shown]:
         """The totals, what they cover, and what they may have missed."""
         tally = await self._events.tally(tags=tags, words=words, first=first, last=last, by=by or "person")
-        scope = [f"tagged {' and '.join(tags)}" * bool(tags), f'with the words "{words}"' * bool(words)]
-        scope += [f"from {first}" * bool(first), f"to {last}" * bool(last), "at any time" * (not (first or last))]
-        lines = [f"{tally}. Covers events {', '.join(filter(None, scope))}."]
+        lines = [f"{tally}. Covers events {_scope(tags, words, first, last)}."]
         if tally.events:
             lines.append(f"The first was on {tally.events[0].on}, the last on {tally.events[-1].on}.")
         elif in_use := await self._tags():
@@ -91,7 +95,9 @@ class Lookup:
         lines += await self._unread()
         lines += [f"{name}: {group}" for name, group in tally.groups.items() if by or len(tally.groups) > 1]
         listed = [] if by else [event for event in tally.events if not event.secret][-EVENTS_LISTED:]
-        lines += ["The latest:"] * (0 < len(listed) < tally.count) + [await self.line(event) for event in listed]
+        if 0 < len(listed) < tally.count:
+            lines.append("The latest:")
+        lines += [await self.line(event) for event in listed]
         return "\n".join(lines), Shown.of(listed)
 
     async def brief(self, hits: Sequence[Hit]) -> str:
@@ -111,7 +117,9 @@ class Lookup:
             "Where it came up:": [await self._line_for(copies) for copies in places],
         }
         lines = [row for head, rows in sections.items() if rows for row in (head, *rows)]
-        return "\n".join([PARTIAL] * (len(every) > BRIEF_PLACES) + lines) or "Nothing found."
+        if len(every) > BRIEF_PLACES:
+            lines.insert(0, PARTIAL)
+        return "\n".join(lines) or "Nothing found."
 
     async def topic(self, topic: str) -> tuple[str, list[Entry]]:
         """The current entries, then what they replaced."""
@@ -178,6 +186,22 @@ class Lookup:
         verb, latest = "REFUTED" if change.refutes else "SUPERSEDED", history[-1]
         outcome = f"now: {latest.value}" if latest.value and not latest.secret else "no longer so"
         return f" [{verb} on {change.said_at.astimezone(zone):%Y-%m-%d}; {entry.topic}.{entry.key} is {outcome}]"
+
+
+def _scope(tags: Sequence[str], words: str, first: date | None, last: date | None) -> str:
+    """Which events a tally covers, in words."""
+    parts = []
+    if tags:
+        parts.append(f"tagged {' and '.join(tags)}")
+    if words:
+        parts.append(f'with the words "{words}"')
+    if first:
+        parts.append(f"from {first}")
+    if last:
+        parts.append(f"to {last}")
+    if not (first or last):
+        parts.append("at any time")
+    return ", ".join(parts)
 
 
 def _folded(hits: Sequence[Hit]) -> list[list[Hit]]:

@@ -1,16 +1,24 @@
-"""Chooses what gives the most chance of the answer for each token, and stops when the rest is not worth its tokens."""
+"""Chooses what a block shows: the most chance of the answer for each token, until the rest is not worth its tokens."""
 
 import heapq
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 
+from memory.index.passages import Passage, PassageKind
 from memory.recall.block import day_of
 from memory.recall.ranking import Ranking
-from memory.recall.statements import Candidate
 from memory.records import Query
+
+# So many of the best turns may be quoted although their statements are shorter.
+MOST_QUOTED = 3
+# A turn that matches this much better than its statements holds a detail that they left out.
+DETAIL = 0.15
+# A statement is on another subject if both it and its turn have less than this share of another statement's match.
+OTHER_SUBJECT = 0.2
 
 # What a line's label and a day's heading usually cost. The finished block is counted exactly.
 LINE_TOKENS = 2
@@ -32,10 +40,85 @@ HEADING_WEIGHT = 2.5  # how much a heading counts against a candidate of any oth
 DOUBTFUL_SHARE = 0.22
 
 
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """What the block would show for one row of a ranking."""
+
+    row: int
+    passages: tuple[Passage, ...]
+
+    @property
+    def tokens(self) -> int:
+        return sum(passage.tokens for passage in self.passages)
+
+
+def candidates(ranking: Ranking, hidden_turns: Collection[int]) -> Iterator[Candidate]:
+    """What stands for each row: a turn's own words, or the entries and events that were drawn from it.
+
+    It leaves out what is in the prompt already, and statements that their turns stand for.
+    """
+    pool = ranking.pool
+    passages = pool.passages
+    rows = [row for row, p in enumerate(passages) if p.turn not in hidden_turns and p.id not in ranking.echoes]
+    stated = [row for row in rows if row in pool.statements]
+    quoted = {row for row in heapq.nlargest(MOST_QUOTED, stated, ranking.scores.item) if _is_quoted(ranking, row)}
+    drawn = {statement for row in stated for statement in pool.statements[row]}
+    in_prompt = {p.wording for p in passages if p.kind == PassageKind.ENTRY and _is_known(p, ranking)}
+    for row in rows:
+        passage = passages[row]
+        if row in pool.statements and row not in quoted:
+            if shown := _statements_or_turn(ranking, row, in_prompt):
+                yield Candidate(row, shown)
+        elif row not in drawn and _adds_to_prompt(passage, ranking):
+            yield Candidate(row, (passage,))
+
+
+def _statements_or_turn(ranking: Ranking, row: int, in_prompt: Collection[int]) -> tuple[Passage, ...]:
+    """A turn's statements that the prompt lacks, or the turn itself if it says just that in no more tokens."""
+    pool = ranking.pool
+    turn = pool.passages[row]
+    statements = [pool.passages[each] for each in _on_subject(ranking, row)]
+    new = [each for each in statements if each.wording not in in_prompt and not _is_known(each, ranking)]
+    distinct = tuple({(each.wording, each.event): each for each in new}.values())  # a pin copies its entry
+    says_just_that = turn.parts == 1 and len(new) == len(pool.statements[row])
+    if says_just_that and turn.tokens <= sum(each.tokens for each in distinct):
+        return (turn,)
+    return distinct
+
+
+def _adds_to_prompt(passage: Passage, ranking: Ranking) -> bool:
+    if passage.turn:
+        return True
+    if passage.episode:
+        return passage.episode not in ranking.pool.question.query.known.episodes
+    return passage.is_statement and passage.id not in ranking.pool.outdated and not _is_known(passage, ranking)
+
+
+def _is_known(statement: Passage, ranking: Ranking) -> bool:
+    known, sources = ranking.pool.question.query.known, ranking.pool.sources.get(statement.id)
+    is_in_view = bool(sources and set(sources).issubset(known.turns))
+    return is_in_view or statement.entry in known.entries or statement.event in known.events
+
+
+def _is_quoted(ranking: Ranking, row: int) -> bool:
+    statements = ranking.match[list(ranking.pool.statements[row])].max()
+    has_detail = ranking.own_match[row] > statements + DETAIL and ranking.evidence[row] >= 1
+    return bool(has_detail or ranking.pool.question.wants_quote)
+
+
+def _on_subject(ranking: Ranking, row: int) -> list[int]:
+    statements = ranking.pool.statements[row]
+    bar = ranking.match[list(statements)].max() * OTHER_SUBJECT
+    return [each for each in statements if max(ranking.match[each], ranking.own_match[row], 0) >= bar]
+
+
 def worthwhile(ranking: Ranking, candidates: Iterable[Candidate]) -> list[Candidate]:
     """Those that are worth their tokens, the most deserving first."""
-    pool, by_row = ranking.pool, {candidate.row: candidate for candidate in candidates}
-    if pool.question.is_small_talk or not by_row or not (_evidence(ranking, by_row) or pool.question.leans_on_context):
+    pool = ranking.pool
+    by_row = {candidate.row: candidate for candidate in candidates}
+    if pool.question.is_small_talk or not by_row:
+        return []
+    if not (_evidence(ranking, by_row) or pool.question.leans_on_context):
         return []
     rivals = np.logaddexp.reduce(ranking.scores[list(by_row)])
     bar = LEAST_WORTH + RIVALRY * rivals + WHEN_CONSOLIDATED * pool.consolidated_share
@@ -72,7 +155,7 @@ def _by_worth(candidates: Sequence[Candidate], worth: Mapping[int, float], query
     headed = {days[row] for row in heapq.nlargest(query.tokens // USUAL_TOKENS, days, key=worth.__getitem__)}
 
     def net_worth(candidate: Candidate) -> float:
-        heading = HEADING_TOKENS * (days[candidate.row] not in headed)
+        heading = 0 if days[candidate.row] in headed else HEADING_TOKENS
         return worth[candidate.row] - HEADING_WEIGHT * math.log1p(heading / (candidate.tokens + LINE_TOKENS))
 
     return sorted(candidates, key=net_worth, reverse=True)
@@ -125,16 +208,16 @@ def _fill(ranking: Ranking, candidates: Iterable[Candidate], tokens: int, extra:
     passages, zone = ranking.pool.passages, ranking.pool.question.query.zone
     days: set[date] = set()
     taken: set[int] = set()  # several turns may share a statement
-    chosen, room = [], tokens - FENCE_TOKENS
+    chosen = []
+    room = tokens - FENCE_TOKENS
     for candidate in candidates:
         new = [passage for passage in candidate.passages if passage.id not in taken]
         cost = sum(passage.tokens + LINE_TOKENS for passage in new) + extra.get(passages[candidate.row].turn or 0, 0)
+        new_days = {day_of(passage.at, zone) for passage in new} - days
+        cost += HEADING_TOKENS * len(new_days)
         if cost <= room:
-            its_days = {day_of(passage.at, zone) for passage in new} - days
-            cost += HEADING_TOKENS * len(its_days)
-            if cost <= room:
-                room -= cost
-                days |= its_days
-                taken.update(passage.id for passage in new)
-                chosen.append(candidate)
+            room -= cost
+            days |= new_days
+            taken.update(passage.id for passage in new)
+            chosen.append(candidate)
     return chosen

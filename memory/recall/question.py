@@ -1,10 +1,13 @@
 """Reads a query: its meaning, its words, whom it names and which days."""
 
 import asyncio
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from memory.errors import EmbedderError
 from memory.index.embedder import LocalEmbedder
 from memory.index.index import Index
 from memory.index.passages import fingerprint
@@ -12,10 +15,11 @@ from memory.index.postings import Matches
 from memory.index.state import IndexState
 from memory.protocols import Embedder, Matrix, Vector
 from memory.recall.calibration import Calibration, calibrate
-from memory.recall.optional import optional
 from memory.records import Query
 from memory.text.dates import Period, periods
 from memory.text.words import languages, other_stems, romanised, word_forms
+
+log = logging.getLogger(__name__)
 
 # Of a long paste, the ends say what is wanted.
 END_CHARACTERS = 300
@@ -25,7 +29,8 @@ TERSE_WORDS = 3
 CONTEXT_TURNS = 2
 CONTEXT_CHARACTERS = 160  # of each
 # A block of this size needs the widest search. A smaller one needs its share of that, down to the least.
-WIDEST_TOKENS, LEAST_BREADTH = 2000, 0.5
+WIDEST_TOKENS = 2000
+LEAST_BREADTH = 0.5
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -64,6 +69,7 @@ def expect(embedder: Embedder, text: str) -> None:
 
 
 def breadth(query: Query) -> float:
+    """The share of the widest search that the query's budget needs."""
     return min(max(query.tokens / WIDEST_TOKENS, LEAST_BREADTH), 1)
 
 
@@ -72,68 +78,65 @@ def _shortened(text: str) -> str:
     return f"{text[:END_CHARACTERS]} {text[-END_CHARACTERS:]}" if len(text) > 2 * END_CHARACTERS else text
 
 
-async def read(query: Query, index: Index, state: IndexState, anchors: tuple[str, ...]) -> Question:
+async def read_question(query: Query, index: Index, state: IndexState, anchors: tuple[str, ...]) -> Question:
     text = _shortened(query.text)
-    spoken: set[str] = set()
-    with optional("the question's language"):
-        spoken = languages(text)
-    forms, is_foreign = _forms(text, state)[:MAX_WORDS], not spoken <= state.languages
-    leaned_on = query.context[-CONTEXT_TURNS:] if len(forms) <= TERSE_WORDS else ()
+    spoken = languages(text)
+    is_foreign = not spoken <= state.languages
+    words = _distinct_words(text, state)[:MAX_WORDS]
+    is_terse = len(words) <= TERSE_WORDS
+    leaned_on = query.context[-CONTEXT_TURNS:] if is_terse else ()
     context = " ".join(turn[:CONTEXT_CHARACTERS] for turn in leaned_on)
+    meaning = await _meaning(text, context, index.embedder, anchors)
 
-    async def look_up() -> tuple[list[frozenset[str]], list[Matches], list[Matches]]:
-        with optional("words"):
-            names = await index.postings.speakers(frozenset().union(*forms))
-            speakers = [form for form in forms if form & names]
-            words = [form for form in forms if form not in speakers] or forms
-            context_words = [form for form in _forms(context, state) if form not in forms]
-            spellings = (
-                form | (romanised(form) if is_foreign else other_stems(form, state.languages)) for form in words
-            )
-            return (
-                speakers,
-                [await index.postings.find(form, state.passages, breadth(query)) for form in spellings],
-                [await index.postings.find(form, state.passages, breadth(query)) for form in context_words],
-            )
-        return [], [], []
+    terms = frozenset[str]().union(*words)
+    names = await index.postings.speakers(terms)
+    speakers = [forms for forms in words if forms & names]
+    searched = [forms for forms in words if forms not in speakers] or words
+    if is_foreign:
+        spellings = [forms | romanised(forms) for forms in searched]
+    else:
+        spellings = [forms | other_stems(forms, state.languages) for forms in searched]
 
-    expect(index.embedder, text)
-    meaning, (speakers, words, context_words), days = await asyncio.gather(
-        _meaning(text, context, index, anchors), look_up(), asyncio.to_thread(_periods, text, spoken, query)
-    )
+    async def find(wanted: Iterable[frozenset[str]]) -> tuple[Matches, ...]:
+        return tuple([await index.postings.find(forms, state.passages, breadth(query)) for forms in wanted])
+
     return Question(
         query=query,
         meaning=meaning,
-        terms=frozenset().union(*forms),
-        words=tuple(words),
-        context_words=tuple(context_words),
+        terms=terms,
+        words=await find(spellings),
+        context_words=await find(forms for forms in _distinct_words(context, state) if forms not in words),
         speakers=tuple(speakers),
-        periods=tuple(days),
+        periods=tuple(await asyncio.to_thread(_periods, text, spoken, query)),
         wording=fingerprint(text),
         leans_on_context=bool(context),
         is_foreign=is_foreign,
         has_statements=bool(state.entry or state.event),
-        wants_quote=bool(meaning and meaning.calibration.asks_for_quote(meaning.vector)),
-        is_small_talk=bool(meaning and len(forms) <= TERSE_WORDS and meaning.calibration.is_small_talk(meaning.vector)),
+        wants_quote=meaning is not None and meaning.calibration.asks_for_quote(meaning.vector),
+        is_small_talk=is_terse and meaning is not None and meaning.calibration.is_small_talk(meaning.vector),
     )
 
 
-def _forms(text: str, state: IndexState) -> list[frozenset[str]]:
-    with optional("words"):
-        return list(dict.fromkeys(word_forms(text, state.languages)))
-    return []
+def _distinct_words(text: str, state: IndexState) -> list[frozenset[str]]:
+    """Each word once, as its forms in the memory's languages."""
+    return list(dict.fromkeys(word_forms(text, state.languages)))
 
 
 def _periods(text: str, spoken: set[str], query: Query) -> list[Period]:
-    with optional("dates"):
+    try:
         return periods(text, spoken, query.at, query.zone)
-    return []
+    except (ValueError, OverflowError) as error:  # dateparser's, for numbers that only look like a date
+        log.warning("Recall goes on without the question's dates: %s", type(error).__name__)
+        return []
 
 
-async def _meaning(text: str, context: str, index: Index, anchors: tuple[str, ...]) -> Meaning | None:
-    embedder = index.embedder
-    with optional("meaning"):
-        vectors = await asyncio.gather(*map(embedder.embed_query, [text, context] if context else [text]))
-        scale = await calibrate(embedder, anchors)
-        return Meaning(vector=vectors[0], context=vectors[1] if context else None, calibration=scale)
-    return None
+async def _meaning(text: str, context: str, embedder: Embedder, anchors: tuple[str, ...]) -> Meaning | None:
+    try:
+        return Meaning(
+            vector=await embedder.embed_query(text),
+            context=await embedder.embed_query(context) if context else None,
+            calibration=await calibrate(embedder, anchors),
+        )
+    except EmbedderError as error:
+        log.warning("Recall goes by words alone: %s", error)
+        return None

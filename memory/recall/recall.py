@@ -1,11 +1,15 @@
-"""What the rest of the program asks of recall."""
+"""What the rest of the program asks of recall: a block for a prompt, a search, the entries that a text may revise."""
 
 import asyncio
+import logging
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import numpy as np
+
 from memory.db.store import Store
+from memory.errors import DamagedError, EmbedderError, ServerUnavailableError, StorageError
 from memory.index.index import Index
 from memory.index.passages import PassageKind
 from memory.index.postings import NEWEST
@@ -15,18 +19,22 @@ from memory.recall import packing
 from memory.recall.calibration import calibrate
 from memory.recall.candidates import gather
 from memory.recall.compose import compose
-from memory.recall.optional import optional
-from memory.recall.question import WIDEST_TOKENS, read
-from memory.recall.ranking import Ranking, rank
-from memory.recall.related import related
+from memory.recall.question import WIDEST_TOKENS, read_question
+from memory.recall.ranking import RELATED, WORDS_IN_COSINES, Ranking, rank
 from memory.records import Entry, Hit, Query, Recalled, Turn
 from memory.text.dates import Period, periods
-from memory.text.words import languages
+from memory.text.splitting import split
+from memory.text.words import languages, terms
 from memory.working_set.phases import Phase
 from memory.working_set.working_set import Snapshot, WorkingSet
 
+log = logging.getLogger(__name__)
+
 # So many of a block's best turns count as used, for the working set.
 USED_TURNS = 3
+
+# A text whose related entries are wanted is many turns, each on its own subject, so its parts are compared one by one.
+MAX_PARTS = 64
 
 
 async def warm_up(embedder: Embedder, options: Options) -> None:
@@ -47,9 +55,7 @@ class Recall:
 
     async def find(self, query: Query) -> Recalled:
         """The block for a prompt. Changes nothing, beyond bringing the index up to date."""
-        snapshot = Snapshot()
-        with optional("the working set"):
-            snapshot = await self.working_set.snapshot() if self.working_set else snapshot
+        snapshot = await self.working_set.snapshot() if self.working_set else Snapshot()
         ranking = await self.rank(query, snapshot=snapshot)
         return await compose(self._store, self._index.passages, ranking, snapshot.share) if ranking else Recalled()
 
@@ -94,16 +100,20 @@ class Recall:
     async def related_entries(self, text: str, limit: int) -> list[Entry]:
         """The current entries nearest to any part of a text, nearest first. Never a secret one."""
         await self._catch_up(replies=False)
-        return await related(text, self._index, limit)
+        return await _related_entries(text, self._index, limit)
 
     async def observe(self, turn: Turn, recalled: Recalled | None) -> Phase | None:
         """Call it after each answer, with the message and what was recalled for it. It indexes what is new."""
         await self._catch_up(replies=False)
         if self.working_set is None:
             return None
-        with optional("the working set"):
+        try:
             return await self.working_set.update(turn, recalled.shown.turns[:USED_TURNS] if recalled else ())
-        return None
+        except (DamagedError, ServerUnavailableError):
+            raise
+        except StorageError as error:  # a full or busy disk
+            log.warning("The working set misses a turn: %s", error)
+            return None
 
     async def rank(
         self,
@@ -121,11 +131,46 @@ class Recall:
         state = await self._index.state()
         if not state.passages:
             return None
-        pool = await gather(await read(query, self._index, state, self._anchors), self._index, within, most_by_words)
+        question = await read_question(query, self._index, state, self._anchors)
+        pool = await gather(question, self._index, within, most_by_words)
         return rank(pool, snapshot or Snapshot()) if pool.passages else None
 
     async def _catch_up(self, in_view: Collection[int] = (), *, replies: bool = True) -> None:
-        with optional("the newest passages"):
-            await (
-                self._index.catch_up_soon(in_view, replies=replies) if self._in_background else self._index.catch_up()
-            )
+        try:
+            if self._in_background:
+                await self._index.catch_up_soon(in_view, replies=replies)
+            else:
+                await self._index.catch_up()
+        except (DamagedError, ServerUnavailableError):
+            raise
+        except (EmbedderError, StorageError) as error:  # with a full or busy disk, the index can still be read
+            log.warning("Recall goes on with what is indexed: %s", error)
+
+
+async def _related_entries(text: str, index: Index, limit: int) -> list[Entry]:
+    found = await index.passages.of_current_entries(PassageKind.ENTRY)
+    records = await index.passages.records(found.passages)
+    if not records:
+        return []
+    parts = [line[start:stop] for line in text.splitlines() for start, stop in split(line)][:MAX_PARTS]
+    likeness = np.zeros(len(found.passages))
+    try:
+        calibration = await calibrate(index.embedder, ())
+        for part in parts:
+            vector = await index.embedder.embed_query(part)
+            likeness = np.maximum(likeness, calibration.likeness(found.vectors, vector))
+    except EmbedderError as error:
+        log.warning("Related entries are found by words alone: %s", error)
+
+    def nearest() -> list[Entry]:
+        said = set(terms(text))
+        scores: dict[Entry, float] = {}
+        for passage, like in zip(found.passages, likeness.tolist(), strict=True):
+            if isinstance(entry := records.get(passage.id), Entry) and not entry.secret:
+                words = set(terms(passage.text(entry)))
+                shared = len(words & said) / max(len(words), 1)
+                if like >= RELATED or shared:
+                    scores[entry] = max(scores.get(entry, 0), like + WORDS_IN_COSINES * shared)
+        return sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
+
+    return await asyncio.to_thread(nearest)

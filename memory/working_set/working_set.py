@@ -50,12 +50,9 @@ class WorkingSet:
         self._index = index
         self._fifo = fifo
         self._updating = asyncio.Lock()
-        self._parsed = "{}", Snapshot()  # as last written or read, so that a recall need not parse it
 
     async def snapshot(self) -> Snapshot:
-        if (stored := await self._store.state.get(STORED) or "{}") != self._parsed[0]:
-            self._parsed = stored, Snapshot.model_validate_json(stored)
-        snapshot = self._parsed[1]
+        snapshot = Snapshot.model_validate_json(await self._store.state.get(STORED) or "{}")
         return snapshot if snapshot.model == self._index.embedder.name else Snapshot(model=self._index.embedder.name)
 
     async def update(self, turn: Turn, used: Sequence[int]) -> Phase | None:
@@ -70,7 +67,8 @@ class WorkingSet:
             held = snapshot.tiers.boosts()
             drift = snapshot.drift.after(direction, resonates=2 * sum(each in held for each in used) > len(used))
 
-            now, news = drift.updates, sum(passage.news for passage in found.passages)
+            now = drift.updates
+            news = sum(passage.news for passage in found.passages)
             entries = await self._store.logbook.after(snapshot.entry)
             tiers = snapshot.tiers.using(used, now).adding(turn.id, news / (news + TELLING_NEWS) / 2, now)
             by_importance = sorted(entries, key=lambda entry: entry.importance)
@@ -91,8 +89,7 @@ class WorkingSet:
             )
             async with self._store.transaction():
                 if epoch == await self._store.epoch():
-                    self._parsed = snapshot.model_dump_json(), snapshot
-                    await self._store.state.set(STORED, self._parsed[0])
+                    await self._store.state.set(STORED, snapshot.model_dump_json())
         log.debug("Working set: update %d, %s", now, drift.phase)
         return drift.phase
 

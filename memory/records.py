@@ -121,6 +121,7 @@ class MessageLink:
 
     message: str  # its origin
     edit: str | None = None  # the edit's origin, if the record came of a later version
+    edited_at: datetime | None = None  # in an imported history, which tells when its wording was last changed
     turn: int | None = None
     entry: int | None = None
     reminder: int | None = None

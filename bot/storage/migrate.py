@@ -71,7 +71,8 @@ async def _copy(old: Database, new: Database, name: str, whose: str, copied: Cop
             async with aclosing(old.batches(query, BATCH)) as batches:
                 async for rows in batches:
                     columns = list(rows[0].keys())
-                    insert = f"INSERT INTO {table} ({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
+                    quoted = ", ".join(f'"{column}"' for column in columns)  # "on" is a word of SQL
+                    insert = f"INSERT INTO {table} ({quoted}) VALUES (:{', :'.join(columns)})"
                     await new.many(insert, (dict(zip(columns, row, strict=True)) for row in rows))
         if await tallies(new) != wanted:
             raise SetupError(f"The copy of {name} differs from the original, and was taken back. Run: mnemogram doctor")

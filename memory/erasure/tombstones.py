@@ -1,7 +1,7 @@
 """Lets an import know what was erased, so that the same file does not bring it back. No text is kept."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from memory.db.database import IN_LIST, as_list
@@ -26,6 +26,7 @@ class Tombstones:
         records: list[Stored] = [*turns, *erasure.entries, *erasure.events, *erasure.reminders, *erasure.summaries]
         marks = {mark for record in records for mark in _marks(record)}
         marks |= {_quote_mark(turn) for turn in erasure.quotes} | set(map(_title_mark, erasure.titles))
+        marks |= {_page_mark(turn.text) for turn in turns if turn.kind is Kind.DOCUMENT}
         if erasure.instructions:
             marks.add(_instructions_mark((await self._store.state.preferences()).instructions))
         sql = "INSERT INTO tombstones VALUES (:memory, :mark) ON CONFLICT DO NOTHING"
@@ -39,9 +40,11 @@ class Tombstones:
         held = await self._held(mark for its_marks in marks.values() for mark in its_marks)
         return {record for record, its_marks in marks.items() if held.intersection(its_marks)}
 
-    async def erased_origins(self, origins: Sequence[str]) -> set[str]:
-        held = await self._held(map(_mark, origins))
-        return {origin for origin in origins if _mark(origin) in held}
+    async def erased_pages(self, pages: Mapping[str, str]) -> set[str]:
+        """Of these texts by their origins, the origins of those that were erased, here or in an earlier version."""
+        marks = {origin: {_mark(origin), _page_mark(text)} for origin, text in pages.items()}
+        held = await self._held(mark for its_marks in marks.values() for mark in its_marks)
+        return {origin for origin, its_marks in marks.items() if its_marks & held}
 
     async def lost_their_quotes(self, turns: Sequence[Turn]) -> set[Turn]:
         held = await self._held(_quote_mark(turn) for turn in turns if turn.quote)
@@ -63,9 +66,12 @@ class Tombstones:
 def _marks(record: Stored) -> list[str]:
     match record:
         case Turn():
-            # An export gives a chat's turns new origins, so they are known by their time too.
-            by_time = _mark("turn", int(record.at.timestamp()), record.role, _hash(record.text)[: 2 * CHECK_DIGITS])
-            return [_mark(record.origin)] * bool(record.origin) + [by_time] * (record.kind is not Kind.DOCUMENT)
+            marks = [_mark(record.origin)] if record.origin else []
+            if record.kind is not Kind.DOCUMENT:  # an export gives a chat's turns new origins, but keeps their times
+                marks.append(
+                    _mark("turn", int(record.at.timestamp()), record.role, _hash(record.text)[: 2 * CHECK_DIGITS])
+                )
+            return marks
         case Entry(author=Author.IMPORT):  # another assistant's saved memory may have no time of its own
             return [_mark("saved", record.value)]
         case Entry():
@@ -76,6 +82,10 @@ def _marks(record: Stored) -> list[str]:
             return [_mark("reminder", record.first, _check(record.text))]
         case Summary():
             return [_mark("summary", int(record.at.timestamp()), _check(record.text))]
+
+
+def _page_mark(text: str) -> str:
+    return _mark("page", text)
 
 
 def _quote_mark(turn: Turn) -> str:

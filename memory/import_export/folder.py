@@ -98,10 +98,9 @@ async def sync_folder(
 
 async def _without_erased(memory: Memory, document: Document, origin: str) -> Document:
     """A blank page is not stored, and the others keep their numbers."""
-    origins = [page_origin(origin, number) for number in range(len(document.pages))]
-    erased = await Tombstones(memory.store).erased_origins(origins)
-    pages = (Page("") if its in erased else page for its, page in zip(origins, document.pages, strict=True))
-    return replace(document, pages=tuple(pages))
+    pages = {page_origin(origin, number): page for number, page in enumerate(document.pages)}
+    erased = await Tombstones(memory.store).erased_pages({key: page.text for key, page in pages.items()})
+    return replace(document, pages=tuple(Page("") if key in erased else page for key, page in pages.items()))
 
 
 async def _add(memory: Memory, document: Document, file: _File, receipt: Receipt | None) -> int:

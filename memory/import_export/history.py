@@ -36,6 +36,7 @@ class Said:
     conversation: Conversation
     turn: Turn
     user: str | None = None  # whose memory, where one file holds several
+    edited_at: datetime | None = None  # when its wording was last changed, if the file says
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from itertools import groupby
 
 from memory.db.tables.state import Preferences
 from memory.erasure.tombstones import Stored, Tombstones
-from memory.import_export.history import Cause, Record, Said
+from memory.import_export.history import Cause, Record, Said, origin_of
 from memory.import_export.receipts import Receipt
 from memory.memory import Memory
-from memory.records import Conversation, Entry, Turn
+from memory.records import Conversation, Entry, Kind, MessageLink, Turn
 
 
 class Intake:
@@ -34,6 +35,8 @@ class Intake:
             for record in records:
                 if not isinstance(record, Said):
                     await self._take_other(memory, record)
+                elif record.edited_at:
+                    await self._take_edit(memory, record, record.edited_at)
             await self.receipt.save(memory.store)
 
     async def finish(self, memory: Memory) -> None:
@@ -63,6 +66,28 @@ class Intake:
             return replace(each, turn=turn, conversation=place if each.conversation in untitled else each.conversation)
 
         return [cleared(each) if isinstance(each, Said) else each for each in left]
+
+    async def _take_edit(self, memory: Memory, said: Said, edited_at: datetime) -> None:
+        """Stores a correction if the message was edited since its stored wording was written."""
+        message = said.turn.origin or ""
+        if not (versions := await memory.conversations.versions(message)):
+            return
+        latest, edited_at = versions[-1], edited_at.replace(tzinfo=edited_at.tzinfo or await memory.zone())
+        if latest.text == said.turn.text:
+            if len(versions) == 1:
+                await memory.messages.link(MessageLink(message=message, turn=latest.id, edited_at=edited_at))
+            return
+        if any(link.edited_at and link.edited_at >= edited_at for link in await memory.messages.links(message)):
+            return
+        kind = Kind.EDIT if said.turn.is_own_words else said.turn.kind
+        edit = replace(said.turn, kind=kind, quote=latest.text, at=edited_at, origin=origin_of(message, said.turn.text))
+        if await Tombstones(memory.store).erased([edit]):
+            return
+        self.skipped[Cause.KNOWN] -= 1  # it was counted by its origin
+        for stored in await self._take_turns(memory, said.conversation, [edit]):
+            await memory.messages.link(
+                MessageLink(message=message, edit=stored.origin, edited_at=edited_at, turn=stored.id)
+            )
 
     async def _take_other(self, memory: Memory, record: Record) -> None:
         """A saved memory that is in its key's history stays as it is: the user may have corrected it since."""

@@ -3,6 +3,7 @@ CREATE TABLE message_links (
     memory_id TEXT NOT NULL,
     message TEXT NOT NULL,
     edit TEXT,
+    edited_at DOUBLE PRECISION,
     turn BIGINT,
     entry BIGINT,
     reminder BIGINT,

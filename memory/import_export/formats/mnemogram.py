@@ -81,6 +81,7 @@ class TurnFields(Shape):
 class LinkFields(Shape):
     message: Text
     edit: Text | None = None
+    edited_at: Stamp | None = None
     turn: int | None = None
     entry: int | None = None
     reminder: int | None = None

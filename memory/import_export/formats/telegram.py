@@ -37,6 +37,7 @@ class Span(Shape):
 class Message(Shape):
     id: str
     at: Time = Field(validation_alias=AliasChoices("date_unixtime", "date"))
+    edited_at: Time | None = Field(None, validation_alias=AliasChoices("edited_unixtime", "edited"))
     type: str = "message"
     name: Text | None = Field(None, alias="from")
     from_id: Id | None = None
@@ -168,7 +169,7 @@ def _item(message: Message, chat: Chat, conversation: Conversation, me: str | No
         state=State.IMPORTED,
         origin=origin_of(conversation.origin, message.id),
     )
-    return Said(conversation, turn)
+    return Said(conversation, turn, edited_at=message.edited_at)
 
 
 def _rich_text(node: object, between: str = "\n") -> str:

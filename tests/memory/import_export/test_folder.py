@@ -1,5 +1,6 @@
 import pytest
 
+from memory import Subject
 from memory.errors import InputError
 from memory.import_export.folder import sync_folder
 from memory.import_export.importing import import_file
@@ -95,3 +96,15 @@ async def test_nothing_is_lost_to_an_unreadable_file_or_a_missing_folder(vault, 
 
     assert "Cats.md is larger than 2 MB" in report.failed[0]
     assert await texts(ana) == ["Bublik is three", "Went in May"]
+
+
+async def test_an_erased_section_stays_erased_when_the_rest_of_its_note_changes(vault, ana):
+    write(vault / "Diary.md", "# May\nMet Zinaida\n# June\nSwam")
+    await sync_folder(ana, vault)
+    await ana.forget(Subject(words="Zinaida"))
+    write(vault / "Diary.md", "# May\nMet Zinaida\n# June\nSwam twice")
+    await sync_folder(ana, vault)
+
+    stored = "\n".join(turn.text for turn in await ana.store.turns.after())
+    assert "Swam twice" in stored
+    assert "Zinaida" not in stored

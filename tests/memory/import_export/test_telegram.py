@@ -2,10 +2,11 @@ import json
 
 import pytest
 
+from memory import Subject
 from memory.errors import InputError
 from memory.import_export.history import Cause
 from memory.records import Role
-from tests.memory.import_export.samples import moment, telegram_chat, texts
+from tests.memory.import_export.samples import START, moment, telegram_chat, texts
 
 GROUP = telegram_chat("Hikers", ("Ana", "I am a vegan"), ("Boris", "I eat meat"), ("Boris", "And fish"))
 
@@ -125,3 +126,32 @@ async def test_what_is_skipped_is_counted_by_cause(bring, ana):
     assert report.skipped == dict.fromkeys(
         [Cause.SERVICE, Cause.EMPTY, Cause.BROKEN_MESSAGE, Cause.BROKEN_CONVERSATION], 1
     )
+
+
+def edited(text, seconds):
+    return telegram_chat("Hikers", ("Ana", {"text": text, "edited_unixtime": str(START + seconds)}))
+
+
+async def test_a_message_that_was_edited_since_the_last_import_is_corrected_once(bring, ana):
+    await bring(telegram_chat("Hikers", ("Ana", "We meet at 8")), me="Ana")
+    for _ in range(2):
+        await bring(edited("We meet at 9", 500), me="Ana")
+
+    turns = await ana.store.turns.after()
+    assert [(turn.text, turn.quote) for turn in turns] == [("We meet at 8", None), ("We meet at 9", "We meet at 8")]
+
+
+async def test_an_older_export_does_not_take_an_edit_back(bring, ana):
+    await bring(edited("We meet at 10", 900), me="Ana")
+    await bring(edited("We meet at 9", 500), me="Ana")
+
+    assert await own_words(ana) == ["We meet at 10"]
+
+
+async def test_an_erased_edit_is_not_imported_again(bring, ana):
+    await bring(telegram_chat("Hikers", ("Ana", "We meet at 8")), me="Ana")
+    await bring(edited("We meet in Zanzibar", 500), me="Ana")
+    await ana.forget(Subject(words="Zanzibar"))
+    await bring(edited("We meet in Zanzibar", 500), me="Ana")
+
+    assert await own_words(ana) == ["We meet at 8"]

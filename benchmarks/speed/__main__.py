@@ -1,6 +1,6 @@
 """Mnemogram beside a bare relay, in one run. Run nothing else meanwhile.
 
-    python -m benchmarks.speed --chart docs/speed.svg
+    python -m benchmarks.speed
 
 Exits 1 if a target is missed.
 """
@@ -12,7 +12,6 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed.chart import draw
 from benchmarks.speed.table import HEADER, LONGEST, PARTS, Plan, Row
 
 
@@ -36,15 +35,12 @@ def main() -> None:
     parser.add_argument("--starts", type=int, default=3)
     parser.add_argument("--longest-import", type=int, default=LONGEST, metavar="TURNS")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="work here, and reuse its imported histories")
-    parser.add_argument("--chart", type=Path, help="an .svg or .png file to write")
     options = parser.parse_args()
     sizes = (options.starts, options.timed_messages, options.users, options.each, options.longest_import)
     if min(sizes) < 1:
         parser.error("every count must be at least 1")
     with TemporaryDirectory() as scratch:
         rows = asyncio.run(run(Plan((options.keep or Path(scratch)).absolute(), *sizes), options.only))
-    if options.chart:
-        draw(rows, options.chart)
     sys.exit(not all(row.met for row in rows))
 
 

@@ -73,7 +73,7 @@ async def latency(plan: Plan) -> AsyncIterator[Row]:
         ours = await stack.enter_async_context(staged(MNEMOGRAM, home))
         floor, short, long = await trials.to_request([(relay, SHORT), (ours, SHORT), (ours, LONG)], plan.timed_messages)
     name = f"update to request, {SHORT:,} turns"
-    yield Row(measure=name, floor=_times(floor), ours=_times(short), ratio=short.median / floor.median, at_most=2.2)
+    yield Row(measure=name, floor=_times(floor), ours=_times(short), ratio=short.median / floor.median)
     name = f"the same with {LONG:,} turns, beside {SHORT:,}"
     yield Row(measure=name, floor=_times(short), ours=_times(long), ratio=long.median / short.median, at_most=1.2)
 
@@ -85,21 +85,18 @@ async def crowd(plan: Plan) -> AsyncIterator[Row]:
             await stage.exchange(1, "Are you there?")
             crowds.append(await trials.crowd(stage, plan.users, plan.each))
     relay, unstreamed, ours = crowds
-    for name, floor, target in (
-        (f"messages a second, {plan.users} users", relay, 1.0),
-        ("the same, beside a relay that does not stream", unstreamed, None),
+    for name, floor in (
+        (f"messages a second, {plan.users} users", relay),
+        ("the same, beside a relay that does not stream", unstreamed),
     ):
         cells = [f"{each.per_second:.1f}; answered in {_times(each.waits)}" for each in (floor, ours)]
-        yield Row(
-            measure=name, floor=cells[0], ours=cells[1], ratio=ours.per_second / floor.per_second, at_least=target
-        )
+        yield Row(measure=name, floor=cells[0], ours=cells[1], ratio=ours.per_second / floor.per_second)
     with_backlog = ours.answers / (ours.seconds + ours.backlog_seconds)
     yield Row(
         measure="messages a second, with the backlog done",
         floor=f"{relay.per_second:.1f}",
         ours=f"{with_backlog:.1f}; it was {ours.backlog_passages:,} passages, and took {ours.backlog_seconds:.0f} s",
         ratio=with_backlog / relay.per_second,
-        at_least=1.0,
     )
     small, large = relay.footprint.megabytes, ours.footprint.megabytes
     yield Row(

@@ -1,4 +1,4 @@
-"""Bytes as text. benchmarks/text_encodings.py chose the library."""
+"""Bytes as text. Of four libraries, cchardet read the most files rightly: docs/media.md has the figures."""
 
 import codecs
 

@@ -1,8 +1,7 @@
 """Text as Telegram takes it: parts that each fit a message, with entities in place of markup."""
 
-from bot.channels.telegram.rendering.blocks import lay_out
+from bot.channels.telegram.rendering.layout import Run, lay_out
 from bot.channels.telegram.rendering.parts import Part, split
-from bot.channels.telegram.rendering.runs import Run
 
 __all__ = ["Part", "plain", "render"]
 

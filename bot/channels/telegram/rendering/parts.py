@@ -3,12 +3,12 @@
 from bisect import bisect_right
 from collections import deque
 from dataclasses import dataclass
-from itertools import accumulate, islice, takewhile
+from itertools import accumulate, islice
 
 import regex
 from aiogram.types import MessageEntity
 
-from bot.channels.telegram.rendering.runs import Line, Run, Style, text_of
+from bot.channels.telegram.rendering.layout import Line, Run, Style, text_of
 
 MAX_LENGTH = 4096  # in UTF-16 units, which is never fewer than Telegram counts
 MAX_ENTITIES = 100
@@ -59,7 +59,9 @@ def _spans(runs: Line) -> deque[_Span]:
     spans: deque[_Span] = deque()
     opened: list[_Span] = []
     at = 0
-    for run in filter(lambda run: run.text, runs):
+    for run in runs:
+        if not run.text:
+            continue
         opened = opened[: _styles_kept(opened, run)]
         for style in run.styles[len(opened) :]:
             opened.append(_Span(style, at, at))
@@ -71,7 +73,13 @@ def _spans(runs: Line) -> deque[_Span]:
 
 
 def _styles_kept(opened: list[_Span], run: Run) -> int:
-    return sum(takewhile(bool, (span.style == style for span, style in zip(opened, run.styles, strict=False))))
+    """How many of the open spans, outermost first, go on through the run."""
+    kept = 0
+    for span, style in zip(opened, run.styles, strict=False):
+        if span.style != style:
+            break
+        kept += 1
+    return kept
 
 
 def _take_started(spans: deque[_Span], at: int) -> list[_Span]:
@@ -90,13 +98,10 @@ def _end_of_part(text: str, start: int, spans: list[_Span]) -> int:
 
     window = text[start : start + room + 1]  # one more, to see whether the last character ends its grapheme
     anywhere = set(accumulate(map(len, regex.findall(r"\X", window)))) - {len(window)}
-    between_spans = anywhere.difference(
-        *(
-            range(max(span.start - start + 1, 0), min(span.end - start, room + 1))
-            for span in spans
-            if span.style.type in _KEPT_WHOLE
-        )
-    )
+    between_spans = set(anywhere)
+    for span in spans:
+        if span.style.type in _KEPT_WHOLE:
+            between_spans.difference_update(range(max(span.start - start + 1, 0), min(span.end - start, room + 1)))
     for allowed in (between_spans, anywhere):
         for pattern in _BREAKS:
             breaks = {match.end() for match in regex.finditer(pattern, window, pos=int(room * _MIN_FILL))}

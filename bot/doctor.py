@@ -75,7 +75,12 @@ async def _token(app: App) -> str:
         me = await identify(bot, wait=False)
     if not app.models.configured:
         raise SetupError(f"@{me.username} has no model. Set a provider's key or LLM_MODEL.")
-    return f"@{me.username}"
+    if me.can_read_all_group_messages:
+        return f"@{me.username}"
+    return (
+        f"@{me.username}; its privacy mode is on, so in a group where it is no admin it misses mentions. To change "
+        "that, use /setprivacy in @BotFather, then remove the bot from each group and add it again"
+    )
 
 
 async def _model(app: App, model: Model, charge: Charge, answering: set[Model]) -> str:

@@ -49,15 +49,20 @@ class Access:
         if not group or group.revoked or (person and (await self.member(person)).revoked):
             return False
         # A group is open to all its members, for as long as one of them has access.
-        for user in (*filter(None, [person]), *await self._groups.users_in(memory_id)):
-            if user > 0 and (await self.member(user)).rank is not Rank.STRANGER:
+        users = await self._groups.users_in(memory_id)
+        if person and person > 0:  # a negative id is a channel's, or an anonymous admin's
+            users.insert(0, person)
+        for user in users:
+            if (await self.member(user)).rank is not Rank.STRANGER:
                 return True
         return False
 
     async def enter_group(self, chat: int, title: str, person: int, rank: Rank) -> str | None:
         """The group's memory, if they may use it. A user's mention enables a group; only an admin's a revoked one."""
         group = await self._groups.get(chat)
-        if (group is None and rank is Rank.USER) or ((group is None or group.revoked) and rank is Rank.ADMIN):
+        starts_it = group is None and rank is not Rank.STRANGER
+        brings_it_back = group is not None and group.revoked and rank is Rank.ADMIN
+        if starts_it or brings_it_back:
             await self._groups.enable(chat, title)
             group = await self._groups.get(chat)
         if not (group and await self.allows(group.memory_id, person)):
@@ -66,7 +71,7 @@ class Access:
         return group.memory_id
 
     async def meet(self, person: Person, invitation: str | None = None) -> Rank:
-        """The person's rank, after their invitation if they bring one. Nothing of a stranger's is stored."""
+        """Redeems any invitation, notes the person's name, and returns their rank. Nothing of a stranger's is kept."""
         member = await self.member(person.id)
         username = (person.username or "").lower()
         listed = not username.isdigit() and username in self._allowed | self._admins
@@ -95,10 +100,18 @@ class Access:
                LEFT JOIN people ON people.id = asked.id LEFT JOIN usernames ON usernames.person = asked.id""",
             id=person,
         )
-        name, username, language, invited_as, revoked, _ = rows[0]
-        usernames = tuple(row["username"] for row in rows if row["username"])
-        rank = self._rank({"*", str(person), *usernames}, invited_as, revoked)
-        return Member(person, rank, name or "", username, language, usernames, bool(revoked) and rank is Rank.STRANGER)
+        row = rows[0]  # there is one for each bound username, and they differ in nothing else
+        usernames = tuple(each["username"] for each in rows if each["username"])
+        rank = self._rank({"*", str(person), *usernames}, row["invited_as"], row["revoked"])
+        return Member(
+            id=person,
+            rank=rank,
+            name=row["name"] or "",
+            username=row["last_username"],
+            language=row["language"],
+            usernames=usernames,
+            revoked=bool(row["revoked"]) and rank is Rank.STRANGER,
+        )
 
     async def members(self) -> list[Member]:
         """Everyone who has written, or is listed by id. A revoked one is a stranger."""
@@ -108,7 +121,7 @@ class Access:
 
     async def admins(self) -> list[Member]:
         sql = "SELECT id FROM people WHERE invited_as = 'admin' UNION SELECT person FROM usernames"
-        ids = {row[0] for row in await self._db.rows(sql)} | {int(name) for name in self._admins if name.isdigit()}
+        ids = {row["id"] for row in await self._db.rows(sql)} | {int(name) for name in self._admins if name.isdigit()}
         members = [await self.member(person) for person in sorted(ids)]
         return [member for member in members if member.rank is Rank.ADMIN]
 
@@ -116,9 +129,11 @@ class Access:
         return await self._tokens.issue("invitation", rank, INVITATION_LASTS)
 
     async def first_invitation(self) -> str | None:
-        """While nobody at all has access, a pass that makes its first user the admin. It voids the last one."""
+        """Issues an invitation that makes its user the admin, while nobody has access. It voids the previous one."""
         await self._tokens.revoke("invitation", Rank.ADMIN)
-        return None if self._allowed or self._admins or await self.admins() else await self.invite(Rank.ADMIN)
+        if self._allowed or self._admins or await self.admins():
+            return None
+        return await self.invite(Rank.ADMIN)
 
     async def revoke(self, person: int) -> None:
         """Overrides ALLOWED_USERS, until a new invitation. The memory stays."""
@@ -146,4 +161,6 @@ class Access:
     def _rank(self, names: Collection[str], invited_as: str | None, revoked: bool) -> Rank:
         if self._admins.intersection(names) or invited_as == Rank.ADMIN:
             return Rank.ADMIN
-        return Rank.USER if not revoked and (invited_as or self._allowed.intersection(names)) else Rank.STRANGER
+        if not revoked and (invited_as or self._allowed.intersection(names)):
+            return Rank.USER
+        return Rank.STRANGER

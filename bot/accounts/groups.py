@@ -34,7 +34,7 @@ class Groups:
     async def users_in(self, memory_id: str) -> list[int]:
         """Those of its members who have had access of their own."""
         sql = "SELECT person FROM group_members WHERE memory_id = :memory_id AND person IN (SELECT id FROM people)"
-        return [row[0] for row in await self._db.rows(sql, memory_id=memory_id)]
+        return [row["person"] for row in await self._db.rows(sql, memory_id=memory_id)]
 
     async def get(self, chat: int) -> Group | None:
         return next(iter(await self._select("chat = :chat", chat=chat)), None)
@@ -50,7 +50,7 @@ class Groups:
         return await self._select(theirs, id=int(memory_id)) if is_person(memory_id) else []
 
     async def move(self, old: int, new: int) -> None:
-        """The group became a supergroup, which keeps its memory."""
+        """Gives a group the new id that it got on becoming a supergroup. Its memory stays the same."""
         await self._db.rows(
             "UPDATE group_chats SET chat = :new WHERE chat = :old AND :new NOT IN (SELECT chat FROM group_chats)",
             old=old,

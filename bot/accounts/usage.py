@@ -11,7 +11,7 @@ from bot.settings import Settings
 from bot.storage.sql import Database
 from memory import Clock
 
-HOUSE = "#house"  # the account for what is no one user's
+HOUSE = "#house"  # the account for spending that belongs to no user
 
 
 class Purpose(StrEnum):
@@ -66,7 +66,7 @@ class Ledger:
         return await self._since(self._today().replace(day=1), memory_id)
 
     async def exhausted(self, memory_id: str) -> Limit | None:
-        """A call that starts under a limit may end above it, by that one call."""
+        """The limit that is used up, if any. A call's cost is known only afterwards, so one call can pass it."""
         budget, daily = self._settings.monthly_budget, self._settings.daily_tokens
         if budget and (await self.this_month()).total.cost >= budget:
             return Limit.MONTH

@@ -1,4 +1,4 @@
-"""Each memory's messages are served in order, and different memories' side by side."""
+"""Answers each user's messages in order, and different users' side by side. One user's queue is called a lane."""
 
 import asyncio
 import logging
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Ticket:
-    """Goes with a batch while it is served."""
+    """Lets the code that answers a batch learn that it should stop, and take the batch out of the inbox."""
 
     def __init__(self, settle: Callable[[], Awaitable[None]] | None = None, crowd: int = 1) -> None:
         self.crowd = crowd  # how many memories were being served when it was taken
@@ -55,17 +55,17 @@ class Lanes:
         self._serve = serve
         self._give_up = give_up
         self._is_stale = is_stale
-        self._news: dict[str, asyncio.Event] = {}
+        self._active: dict[str, asyncio.Event] = {}  # the event is set when the lane gets a new message
         self._tasks: set[asyncio.Task[None]] = set()
-        self._queued: dict[str, None] = {}
+        self._queued: dict[str, None] = {}  # lanes that wait for a place, in order
         self._closing = False
 
     async def run(self) -> None:
-        """Until cancelled, takes up what waits unannounced: from before a restart, or from a replica that is gone."""
+        """Keeps looking for messages that nobody announced: from before a restart, or from a replica that is gone."""
         while True:
             with suppress(StorageError):
                 for lane in await self._inbox.lanes():
-                    if lane not in self._news:
+                    if lane not in self._active:
                         self.wake(lane)
             await asyncio.sleep(LOOK_SECONDS)
 
@@ -73,13 +73,14 @@ class Lanes:
         return not (await self._inbox.lanes() or self._tasks)
 
     def wake(self, lane: str) -> None:
-        if lane in self._news:
-            self._news[lane].set()
-        elif len(self._news) >= MOST_LANES:
+        """Tells the lane of a new message, and starts it if it is not running."""
+        if lane in self._active:
+            self._active[lane].set()
+        elif len(self._active) >= MOST_LANES:
             self._queued[lane] = None
         elif not self._closing:
-            self._news[lane] = asyncio.Event()
-            task = asyncio.create_task(self._drive(lane))
+            self._active[lane] = asyncio.Event()
+            task = asyncio.create_task(self._run_lane(lane))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 
@@ -92,42 +93,47 @@ class Lanes:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
 
-    async def _drive(self, lane: str) -> None:
-        news = self._news[lane]
+    async def _run_lane(self, lane: str) -> None:
+        arrived = self._active[lane]
         while not self._closing:
-            news.clear()
+            arrived.clear()
             try:
                 async with self._peers.turn(lane) as ours:
-                    while ours and not self._closing and await self._step(lane, news):
-                        news.clear()
-                if not news.is_set():
+                    while ours and not self._closing and await self._serve_next_batch(lane, arrived):
+                        arrived.clear()
+                if not arrived.is_set():
                     break
             except Exception:  # the storage failed, as on a full disk
-                log.exception("A lane is waiting")
+                log.exception("Cannot answer a user's messages now; trying again")
                 await asyncio.sleep(5 * RETRY_SECONDS)
-        del self._news[lane]
+        del self._active[lane]
         if waiting := next(iter(self._queued), None):
             del self._queued[waiting]
             self.wake(waiting)
 
-    async def _step(self, lane: str, news: asyncio.Event) -> bool:
+    async def _serve_next_batch(self, lane: str, arrived: asyncio.Event) -> bool:
+        """Returns whether the lane may hold more."""
         rows = await self._inbox.waiting(lane)
         if not rows:
             return False
         batch = next_batch(rows)
         if len(batch) == len(rows) and may_grow(batch):
             with suppress(TimeoutError):
-                return await asyncio.wait_for(news.wait(), GATHER_SECONDS)
+                return await asyncio.wait_for(arrived.wait(), GATHER_SECONDS)
         if batch[0].strikes >= MOST_STRIKES:
             log.error("Set aside %d update(s) that failed again and again; a restart tries them once more", len(batch))
             await self._inbox.set_aside(batch)
             await self._give_up(batch[-1].incoming)
-            return True
+        else:
+            await self._serve_batch(lane, batch, rows, arrived)
+        return True
+
+    async def _serve_batch(self, lane: str, batch: Sequence[Row], rows: Sequence[Row], arrived: asyncio.Event) -> None:
         await self._inbox.strike(batch, 1)
-        ticket = Ticket(lambda: self._inbox.remove(batch), crowd=len(self._news))
+        ticket = Ticket(lambda: self._inbox.remove(batch), crowd=len(self._active))
         if reason := await self._interruption(batch, rows):
             ticket.stop.set_result(reason)
-        watcher = asyncio.create_task(self._watch(lane, batch, news, ticket.stop))
+        watcher = asyncio.create_task(self._watch_for_stop(lane, batch, arrived, ticket.stop))
         try:
             await self._serve([row.incoming for row in batch], ticket)
         except ServerUnavailableError:
@@ -137,29 +143,28 @@ class Lanes:
             log.exception("Serving an update failed")
             if isinstance(error, DamagedError) and error.memory_id == lane:  # it waits for the memory's repair
                 await self._inbox.set_aside(batch)
-                return True
+                return
             await self._inbox.strike(batch, FAILURE_STRIKES)
             await asyncio.sleep(RETRY_SECONDS)
         else:
             await ticket.settle()
         finally:
             watcher.cancel()
-        return True
 
     async def _interruption(self, batch: Sequence[Row], rows: Sequence[Row]) -> Interrupt | None:
-        stale = [
-            r.id for r in rows if r.id > batch[-1].id and r.incoming.interrupts and await self._is_stale(r.incoming)
-        ]
+        """Whether something that waits behind the batch ends its answer. A button that is out of date does not."""
+        interrupting = [row for row in rows if row.id > batch[-1].id and row.incoming.interrupts]
+        stale = [row.id for row in interrupting if await self._is_stale(row.incoming)]
         return interruption(batch, [row for row in rows if row.id not in stale])
 
-    async def _watch(
-        self, lane: str, batch: Sequence[Row], news: asyncio.Event, stop: asyncio.Future[Interrupt]
+    async def _watch_for_stop(
+        self, lane: str, batch: Sequence[Row], arrived: asyncio.Event, stop: asyncio.Future[Interrupt]
     ) -> None:
         while not stop.done():
             with suppress(TimeoutError):  # an announcement can be lost
                 async with asyncio.timeout(LOOK_SECONDS):
-                    await news.wait()
-            news.clear()
+                    await arrived.wait()
+            arrived.clear()
             with suppress(StorageError):
                 if reason := await self._interruption(batch, await self._inbox.waiting(lane)):
                     stop.set_result(reason)

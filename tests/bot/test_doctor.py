@@ -76,3 +76,11 @@ async def test_it_tries_the_search_provider_and_names_the_cure(doctor):
     assert (working["search"][0], refusing["search"][0]) == ("ok", "FAIL")
     assert "WEB_SEARCH has no effect" in working["settings"][1]
     assert "search.formats" in refusing["search"][1]
+
+
+@pytest.mark.parametrize("privacy_mode", [True, False])
+async def test_it_says_when_privacy_mode_hides_a_groups_mentions(doctor, telegram, privacy_mode):
+    telegram.privacy_mode = privacy_mode
+    _well, found = await doctor(capable, telegram_bot_token=telegram.token, telegram_api_url=telegram.url)
+    _label, finding = found["Telegram"]
+    assert ("add it again" in finding) is privacy_mode

@@ -69,7 +69,7 @@ class Activity:
         while not await self._ends_within(TICK):  # an answer that comes at once needs no sign of work
             await self._show_progress()
             text = "\n\n".join(filter(None, [self.markdown, self.status]))
-            if text and self._preview_is_due(text):
+            if text and self._preview_is_due(text) and self._sender.pacer.take_spare_slot():
                 await self._show(text)
             elif self._typing_is_due():
                 await self._type()

@@ -78,6 +78,15 @@ class Pacer:
             await asyncio.sleep(self.reserve(chat, GROUP_GAP if chat < 0 else PRIVATE_GAP))
             await asyncio.sleep(self.reserve(None, OVERALL_GAP * self._replicas()))
 
+    def take_spare_slot(self) -> bool:
+        """Takes a slot of the overall limit if one is free now, so that in a crowd previews give way to messages."""
+        if not self._enabled:
+            return True
+        if self._free_at.get(None, 0) > time.monotonic():
+            return False
+        self.reserve(None, OVERALL_GAP * self._replicas())
+        return True
+
     def reserve(self, chat: int | None, gap: float) -> float:
         """Takes the next slot, and returns how long it is until then."""
         now = time.monotonic()
@@ -89,7 +98,7 @@ class Pacer:
 class Sender:
     def __init__(self, bot: Bot, pacer: Pacer) -> None:
         self.bot = bot
-        self._pacer = pacer
+        self.pacer = pacer
 
     async def retry_until_sent(
         self, chat: int, method: TelegramMethod[T], *, paced: bool = True, seconds: int = 60
@@ -101,11 +110,11 @@ class Sender:
         delays = retry_delays()
         while True:
             if paced:
-                await self._pacer.wait(chat)
+                await self.pacer.wait(chat)
             try:
                 return await self.bot(method, request_timeout=seconds)
             except TelegramRetryAfter as error:
-                self._pacer.ban(chat, error.retry_after)
+                self.pacer.ban(chat, error.retry_after)
                 await asyncio.sleep(error.retry_after)
             except TelegramMigrateToChat as error:
                 method = method.model_copy(update={"chat_id": error.migrate_to_chat_id})
@@ -122,12 +131,12 @@ class Sender:
 
     async def try_once(self, chat: int, method: TelegramMethod[T]) -> T | None:
         """Returns None if the call did not go through this time. Raises `RefusedError` if it never will."""
-        if self._pacer.banned_for(chat):
+        if self.pacer.banned_for(chat):
             return None
         try:
             return await self.bot(method, request_timeout=ATTEMPT_SECONDS)
         except TelegramRetryAfter as error:
-            self._pacer.ban(chat, error.retry_after)
+            self.pacer.ban(chat, error.retry_after)
         except (TelegramBadRequest, TelegramNotFound, TelegramForbiddenError) as error:
             raise RefusedError(error.message) from None
         except (*OUTAGES, TelegramAPIError):

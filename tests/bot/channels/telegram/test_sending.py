@@ -7,7 +7,7 @@ import pytest
 
 from bot import service
 from bot.channels.telegram import activity
-from bot.channels.telegram.sender import BURST, Pacer
+from bot.channels.telegram.sender import BURST, OVERALL_GAP, Pacer
 from tests.fakes import refusals
 from tests.fakes.answers import Hold, Reply
 from tests.fakes.refusals import bad_request
@@ -174,3 +174,12 @@ async def test_an_answer_for_a_closed_topic_goes_to_no_other(bot, ana, telegram)
     question = ana.say("@mnemo_bot hello", chat=group, message_thread_id=5, is_topic_message=True)
     await bot.idle()
     assert list(telegram.chats[-100].values()) == [question]
+
+
+def test_previews_give_way_when_the_overall_limit_is_used_up(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 1000.0)
+    pacer = Pacer(enabled=True)
+    assert pacer.take_spare_slot()
+    for _ in range(BURST):
+        pacer.reserve(None, OVERALL_GAP)
+    assert not pacer.take_spare_slot()

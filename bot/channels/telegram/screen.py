@@ -7,12 +7,14 @@ from typing import TypeVar
 
 from aiogram.methods import (
     EditMessageReplyMarkup,
+    SendMessage,
     SetMessageReaction,
     TelegramMethod,
 )
 from aiogram.types import (
     InlineKeyboardButton,
     InlineKeyboardMarkup,
+    Message,
     MessageEntity,
     ReactionTypeEmoji,
     ReplyParameters,
@@ -23,6 +25,7 @@ from bot.channels.telegram.activity import Activity, edit_method, send_method
 from bot.channels.telegram.client import GetRawAdministrators
 from bot.channels.telegram.rendering import Part, plain, render
 from bot.channels.telegram.sender import NotAllowedError, RefusedError, Sender
+from bot.locales import _
 from bot.queue.incoming import Address, Incoming
 from bot.screen import Notice
 
@@ -36,6 +39,8 @@ class TelegramScreen:
         self._address = address
         self._chat = address.chat
         self._owner = owner
+        self._asker = incoming.person.id if incoming else None
+        self._asker_was_told = False
         self._message = incoming.message if incoming else None
         self._pressed = self._message if incoming and incoming.pressed else None
         self._reply_to = None
@@ -130,12 +135,30 @@ class TelegramScreen:
                 continue
             method = send_method(self._address, part, self._reply_to if is_first else None, buttons, quiet=quiet)
             try:
-                sent = await self._sender.retry_until_sent(self._chat, method)
+                sent = await self._send(method)
             except NotAllowedError:
+                await self._tell_asker_in_private()
                 break
             if sent:
                 delivered.append(sent.message_id)
         return delivered
+
+    async def _send(self, method: SendMessage) -> Message | None:
+        """A reminder for a closed topic goes to the General one, or it would be lost. An answer does not."""
+        try:
+            return await self._sender.retry_until_sent(self._chat, method)
+        except NotAllowedError as refusal:
+            if self._asker or "topic_closed" not in refusal.description:
+                raise
+        return await self._sender.retry_until_sent(self._chat, method.model_copy(update={"message_thread_id": None}))
+
+    async def _tell_asker_in_private(self) -> None:
+        """Says why a group got no answer. It arrives only if they have ever written to the bot in private."""
+        if self._address.is_group and self._asker and self._asker > 0 and not self._asker_was_told:
+            self._asker_was_told = True
+            text = _("I could not answer you in the group: the topic is closed, or I may not write there.")
+            with suppress(RefusedError):
+                await self._sender.retry_until_sent(self._asker, SendMessage(chat_id=self._asker, text=text))
 
     async def _replace(self, message: int, part: Part, buttons: InlineKeyboardMarkup | None) -> bool:
         """Returns False if the message is too old to edit, or was deleted."""

@@ -174,6 +174,18 @@ async def test_an_answer_for_a_closed_topic_goes_to_no_other(bot, ana, telegram)
     question = ana.say("@mnemo_bot hello", chat=group, message_thread_id=5, is_topic_message=True)
     await bot.idle()
     assert list(telegram.chats[-100].values()) == [question]
+    assert "the topic is closed" in ana.received[-1].text
+
+
+async def test_a_reminder_for_a_closed_topic_comes_to_the_general_one(bot, ana, telegram):
+    group = {"id": -100, "type": "supergroup", "title": "Family"}
+    bot.call("remind", text="Pay the rent", at="2024-05-08T15:00")
+    ana.say("@mnemo_bot remind us to pay the rent", chat=group, message_thread_id=5, is_topic_message=True)
+    await bot.idle()
+    telegram.closed_topics.add(5)
+    await bot.later(hours=3)
+    *_, reminder = telegram.chats[-100].values()
+    assert reminder.text == "⏰ Reminder: Pay the rent"
 
 
 def test_previews_give_way_when_the_overall_limit_is_used_up(monkeypatch):

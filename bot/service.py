@@ -65,7 +65,10 @@ async def _serve(app: App, sender: Sender, alone: bool) -> None:
     tuning.settle()
     log.info("@%s is running, on %s", me.username, app.models.chat.name)
     receivers = _receivers(app, sender, Intake(app, sender, me))
-    async with _running(_work(app, channel), *receivers, background.keep_up(app), channel.publish_menu()) as tasks:
+    async with (
+        _running(app.inbox.keep_scrubbed()),  # it ends last, after the answers that are drained
+        _running(_work(app, channel), *receivers, background.keep_up(app), channel.publish_menu()) as tasks,
+    ):
         for ended in (await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION))[0]:
             ended.result()
 

@@ -1,15 +1,20 @@
 """What has arrived and is not answered yet. Pending work is rows, so a restart needs no recovery code."""
 
+import asyncio
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from bot.queue.incoming import Incoming
 from bot.storage.sql import IN_LIST, Database, Row as SqlRow, as_list
-from memory import Clock
+from memory import Clock, StorageError
 
 REMEMBER_FOR = timedelta(days=3)  # Telegram holds an update for one
 MOST_AT_ONCE = 200
+SCRUB_SECONDS = 15  # well within the minute that the privacy page promises
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +29,7 @@ class Inbox:
     def __init__(self, db: Database, clock: Clock) -> None:
         self._db = db
         self._clock = clock
+        self._holds_deleted_text = False
 
     async def add(self, arrivals: Iterable[Incoming]) -> None:
         """Stores them durably, in one commit. A repeat is dropped, and so is an edit that changes nothing."""
@@ -57,7 +63,10 @@ class Inbox:
         )
 
     async def remove(self, rows: Sequence[Row]) -> None:
-        await self._change("DELETE FROM inbox", rows)
+        try:
+            await self._change("DELETE FROM inbox", rows)
+        finally:  # a call that is cancelled may still commit
+            self._holds_deleted_text = True
 
     async def set_aside(self, rows: Sequence[Row]) -> None:
         await self._change("UPDATE inbox SET set_aside = TRUE", rows)
@@ -78,6 +87,7 @@ class Inbox:
 
     async def clear(self, lane: str) -> None:
         await self._db.rows("DELETE FROM inbox WHERE lane = :lane", lane=lane)
+        self._holds_deleted_text = True
 
     async def count(self, *, set_aside: bool) -> int:
         return int(await self._db.value("SELECT count(*) FROM inbox WHERE set_aside = :aside", aside=set_aside))
@@ -91,6 +101,25 @@ class Inbox:
     async def scrub(self) -> None:
         """Answered rows are deleted at once, but their text stays in the file until this runs."""
         await self._db.scrub()
+
+    async def keep_scrubbed(self) -> None:
+        """Clear answered messages from the file every few seconds, and once more when this is cancelled."""
+        try:
+            while True:
+                await asyncio.sleep(SCRUB_SECONDS)
+                await self._scrub_if_needed()
+        finally:
+            await self._scrub_if_needed()
+
+    async def _scrub_if_needed(self) -> None:
+        if not self._holds_deleted_text:
+            return
+        self._holds_deleted_text = False  # first, since more may be deleted meanwhile
+        try:
+            await self.scrub()
+        except StorageError as error:
+            self._holds_deleted_text = True
+            log.warning("Answered messages could not be cleared from the inbox's file yet", exc_info=error)
 
     async def _note_arrival(self, incoming: Incoming) -> bool:
         """Returns whether it has come for the first time."""

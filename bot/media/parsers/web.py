@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from copy import deepcopy
-from itertools import islice
+from itertools import chain
 from pathlib import PurePosixPath
 
 from lxml.html import HtmlElement
@@ -20,6 +20,9 @@ _MENU_LINKS = "//a[not(ancestor::p or starts-with(@href, 'tel:') or starts-with(
 _NOTICE_LENGTH = 400  # a page with less text than a paragraph may be only a login form or a notice
 _SPINNER_LENGTH = 30  # "Loading…", and the site's name
 _REST = "elsewhere on the page"
+# How a site tells search engines, in schema.org's terms, that a page is behind a paywall.
+_PAYWALL = re.compile(r'"isAccessibleForFree"\s*:\s*"?false', re.IGNORECASE)
+_TEASER = "[The site keeps this page for subscribers, so this may be only its beginning.]"  # for the model
 
 
 def read(data: bytes, name: str, content_type: str) -> bytes:
@@ -33,7 +36,10 @@ def read(data: bytes, name: str, content_type: str) -> bytes:
         raise UnreadableError(Cause.NOT_A_PAGE if error.cause is Cause.UNSUPPORTED else error.cause) from None
     root = parse_html(text)
     title = root.xpath("string(//title[not(ancestor::svg)])").strip() or root.xpath("string(//h1)")
-    return report(_read_page(root), title)
+    pages = _read_page(root)
+    if _PAYWALL.search(text):
+        pages = chain([(_TEASER, None)], pages)
+    return report(pages, title)
 
 
 def _read_page(root: HtmlElement) -> Iterator[Page]:
@@ -52,7 +58,7 @@ def _read_page(root: HtmlElement) -> Iterator[Page]:
     # The extractor looks for an article, so it drops the price in a listing's header and the agent in its sidebar.
     known = _letters("".join(text for text, _ in pages))
     rest = (line for line in dict.fromkeys(seen.splitlines()) if _letters(line) not in known)
-    yield from islice(at_place(rest, _REST if pages else None), 1)
+    yield from at_place(rest, _REST if pages else None)
 
 
 def _check_for_wall(root: HtmlElement) -> None:

@@ -195,3 +195,19 @@ async def test_a_page_that_drips_for_ever_is_given_up(serve, monkeypatch):
 async def test_a_failed_secure_connection_is_named(serve):
     site, _ = await serve(html(LISTING))
     assert await cause_of(site.replace("http:", "https:")) is Cause.BAD_CERTIFICATE
+
+
+async def test_a_page_behind_a_paywall_says_that_it_may_be_a_teaser(serve):
+    site, _ = await serve(html(LISTING + '<script type="application/ld+json">{"isAccessibleForFree": false}</script>'))
+    assert "only its beginning" in (await read_link(site, ALLOWED)).pages[0].text
+
+
+async def test_a_long_page_is_kept_whole_whichever_part_is_taken_for_its_article(serve):
+    article = "".join(
+        f"<p>Paragraph {n} tells of the flat, its rooms and its street, at length.</p>" for n in range(100)
+    )
+    sidebar = "".join(f"<div>Another offer, number {n}, in another town</div>" for n in range(300))
+    site, _ = await serve(html(f"<html><body><article>{article}</article><aside>{sidebar}</aside></body></html>"))
+    text = "\n".join(page.text for page in (await read_link(site, ALLOWED)).pages)
+    assert "Paragraph 99" in text
+    assert "number 299" in text

@@ -82,3 +82,10 @@ async def test_a_bad_picture_is_refused_with_its_cause(make, cause):
 
 def test_other_files_are_not_pictures():
     assert not any(map(is_image, [b"", b"BMW,2019\n", b"GIFT LIST", samples.pdf(samples.jpeg()), samples.silence()]))
+
+
+async def test_a_scan_of_several_pages_gets_a_line_that_says_only_the_first_was_read():
+    page = Image.new("RGB", (800, 1000), "white")
+    result = Image.open(BytesIO(await prepared(saved(page, "TIFF", save_all=True, append_images=[page, page]))))
+    darkest, _lightest = result.crop((0, 1000, 800, result.height)).convert("L").getextrema()
+    assert darkest < 50

@@ -18,3 +18,11 @@ print(types.Update(update_id=1, message=message | {"reply_to_message": message})
 
 def test_models_are_built_on_first_use_and_find_each_other():
     assert subprocess.check_output([sys.executable, "-c", PROGRAM], cwd=ROOT, text=True) == "private\n"
+
+
+def test_pydantic_is_left_as_it_was():
+    from pydantic import BaseModel
+
+    import bot.channels.telegram  # noqa: F401
+
+    assert BaseModel.model_rebuild.__module__ == "pydantic.main"

@@ -8,10 +8,10 @@ unexport PYTHONDONTWRITEBYTECODE
 
 VENV ?= .venv
 EXTRAS ?=
-PYTHON ?= python3 python3.13 python3.12 python3.11
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11
 
-is_recent = -c 'import sys; sys.exit(sys.version_info < (3, 11))'
-python := $(shell for name in $(PYTHON); do $$name $(is_recent) 2>/dev/null && echo $$name && break; done)
+is_supported = -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))'
+python := $(shell for name in $(PYTHON); do $$name $(is_supported) 2>/dev/null && echo $$name && break; done)
 build = $(python) -m scripts.environment "$(VENV)" $(1) </dev/null >&2
 
 run: environment
@@ -33,7 +33,7 @@ constraints: python
 
 python:
 ifeq ($(python),)
-	echo "Mnemogram needs Python 3.11 or later, and found none among: $(PYTHON)." >&2
+	echo "Mnemogram needs Python 3.11 to 3.14, and found none among: $(PYTHON)." >&2
 	echo "Install one (apt install python3.11, dnf install python3.12, brew install python@3.12)," >&2
 	echo "or say where it is: make run PYTHON=/path/to/python3.12" >&2
 	exit 2

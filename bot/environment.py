@@ -1,10 +1,13 @@
-"""Reads the settings from the environment and `.env`."""
+"""Checks the versions of Python and SQLite, and reads the settings from the environment and `.env`."""
 
 import difflib
 import io
 import logging
 import os
+import sqlite3
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 
 from dotenv.parser import Binding, parse_stream
@@ -16,8 +19,31 @@ from bot.settings import Settings
 from memory import decode
 
 ENV_FILE = Path(".env")
+NEWEST_PYTHON = (3, 14)  # that aiogram supports. On one before 3.11 this file cannot be imported
+OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 
 log = logging.getLogger(__name__)
+
+
+def check_versions() -> None:
+    """Refuse at the start what would otherwise fail at someone's first message."""
+    if sys.version_info[:2] > NEWEST_PYTHON:
+        raise SetupError("This Python is too new. Use Python 3.11 to 3.14, or the Docker image.")
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE or not _sqlite_has_json():
+        raise SetupError(
+            f"Python here has SQLite {sqlite3.sqlite_version}, and Mnemogram needs 3.35 or later with its JSON "
+            "functions. Use a Python that brings a newer one, such as conda's, or the Docker image."
+        )
+
+
+def _sqlite_has_json() -> bool:
+    """Before 3.38 the JSON functions could be left out of a build by default."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        try:
+            database.execute("SELECT * FROM json_each('[]')")
+        except sqlite3.OperationalError:
+            return False
+    return True
 
 
 def load_settings() -> Settings:

@@ -37,7 +37,7 @@ class Environment:
             at_home = str(self.folder) in (self.folder / "bin" / "pip").read_text()
         except (OSError, subprocess.CalledProcessError):
             return False
-        return at_home and not re.search(r"\(python 3\.(\d|10)\)", version)
+        return at_home and bool(re.search(r"\(python 3\.1[1-4]\)", version))
 
     def create(self) -> None:
         is_vacant = not self.folder.exists() or (self.folder.is_dir() and not any(self.folder.iterdir()))

@@ -25,12 +25,13 @@ def with_settings(work: Callable[[Settings], Awaitable[T]]) -> T:
     import asyncio
     import logging
 
-    from bot.environment import load_settings
+    from bot.environment import check_versions, load_settings
     from bot.logs import start_logging
     from memory import MnemogramError
 
     async def main() -> T:
         start_logging()
+        check_versions()
         settings = load_settings()
         start_logging(settings.log_level)
         return await work(settings)

@@ -118,7 +118,7 @@ def test_a_folder_that_is_no_environment_is_never_cleared(checkout):
 def test_without_a_recent_python_make_says_what_to_install(checkout):
     result = checkout.make("run", "PYTHON=false")
     assert result.returncode == 2
-    assert "needs Python 3.11 or later" in result.stderr
+    assert "needs Python 3.11 to 3.14" in result.stderr
 
 
 def test_a_compiler_is_needed_only_until_hnswlib_is_built(checkout):
@@ -144,3 +144,10 @@ def test_pins_name_no_local_build_and_not_the_project():
 
 def test_the_constraints_suit_any_index():
     assert not set("+@/") & set(CONSTRAINTS.read_text())
+
+
+def test_make_passes_over_a_python_that_is_too_new(checkout, tmp_path):
+    python = tmp_path / "python3.15"
+    python.write_text(f'#!/bin/sh\nexec {sys.executable} -c "import sys; sys.version_info = (3, 15, 0); $2"\n')
+    python.chmod(0o700)
+    assert "needs Python 3.11 to 3.14" in checkout.make("run", f"PYTHON={python}").stderr

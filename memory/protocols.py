@@ -35,7 +35,10 @@ class LanguageModel(Protocol):
 
 
 class Embedder(Protocol):
-    """Turns text into unit vectors. Stored vectors are tagged with `name`, and made again when it changes."""
+    """Turns text into unit vectors. Stored vectors are tagged with `name`, and made again when it changes.
+
+    Raise `EmbedderError` when it is down, and recall goes by words meanwhile.
+    """
 
     @property
     def name(self) -> str: ...

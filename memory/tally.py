@@ -52,7 +52,7 @@ class Tally:
 
     def __str__(self) -> str:
         """For a model."""
-        text = f"{self.count} event{'s' * (self.count != 1)}"
+        text = "1 event" if self.count == 1 else f"{self.count} events"
         if sums := self.sums:
             text += ", total " + " and ".join(quantity(amount, unit) for unit, amount in sums.items())
             if without := sum(event.amount is None for event in self.events):
@@ -67,7 +67,12 @@ def quantity(amount: float | Decimal, unit: str | None = None) -> str:
 
 def matching(events: Iterable[Event], tags: Sequence[str] = (), words: str = "") -> list[Event]:
     """Those with all the tags and all the words, each in any grammatical form."""
-    form = cache(lambda tag: stems_of(tag) or tag.casefold())
-    wanted, mentions = {form(tag.strip()) for tag in tags if tag.strip()}, matcher(words)
+
+    @cache
+    def form(tag: str) -> frozenset[str] | str:
+        return stems_of(tag) or tag.casefold()  # a tag of stop words has no stems
+
+    wanted = {form(tag.strip()) for tag in tags if tag.strip()}
+    mentions = matcher(words)
     tagged = (event for event in events if wanted <= set(map(form, event.tags)))
     return [event for event in tagged if not words.strip() or mentions(event.wording)]

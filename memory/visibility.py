@@ -30,7 +30,8 @@ class Visibility:
     ) -> None:
         self.refused = refused
         self._keys = {(entry.topic, entry.key) for entry in muted}
-        self._values = {stems_of(e.value) for e in muted if e.value and len(e.value) >= TELLING_CHARS} - {frozenset()}
+        telling = [entry.value for entry in muted if entry.value and len(entry.value) >= TELLING_CHARS]
+        self._values = {stems for stems in map(stems_of, telling) if stems}
         self._entries = {entry.id for entry in muted}
         self._muted_at = max((entry.at for entry in muted), default=None)
         self._sources = sources

@@ -98,9 +98,6 @@ class Stage:
         if len(answer := await self.ask(user, text)) < ANSWER_CHARS - CHUNK_CHARS:
             raise RuntimeError(f"The bot said: {answer}\n{(self.folder / 'bot.log').read_text()[-3000:]}")
 
-    async def upload(self, user: int, name: str, content: bytes) -> str:
-        return await self.ask(user, None, document=self._telegram.upload(content, file_name=name))
-
     async def finish_backlog(self) -> None:
         """Waits for the jobs that are due: consolidation and embedding. A relay has none."""
         for path in self.folder.glob("data/control.db"):

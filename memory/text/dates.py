@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cache
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import regex
@@ -64,7 +64,7 @@ def periods(text: str, languages: Iterable[str], now: datetime, zone: tzinfo) ->
     words = _WORD.findall(text)
     found: dict[Period, None] = {}
     for calendar in map(_calendar, sorted(languages)):
-        for _, phrase in zip(range(MAX_PERIODS), _phrases(words, calendar), strict=False):
+        for phrase in islice(_phrases(words, calendar), MAX_PERIODS):
             if days := _read(phrase, calendar.language, today):
                 found[Period(*(datetime.combine(day, time.min, zone) for day in days))] = None
     return list(found)[:MAX_PERIODS]
@@ -127,9 +127,7 @@ def _read(phrase: str, language: str, today: datetime) -> tuple[date, date] | No
 
 @cache
 def _calendar(language: str) -> _Calendar:
-    from dateparser.languages.loader import default_loader
-
-    info: dict[str, Any] = default_loader.get_locale(locale(language)).info
+    info = _dateparser_words(language)
 
     def by_stem(spellings: Iterable[str]) -> dict[str, str]:
         return {stem(word.lower(), language): word for word in spellings}
@@ -178,14 +176,20 @@ def time_in(value: str) -> datetime | None:
 
 
 def undated(value: str) -> str:
+    """Without the day that a profile appends to an older value."""
     return re.sub(r" \((?:said )?\d{4}-\d\d-\d\d\)$", "", value)
 
 
 @cache
 def _day_words(language: str) -> dict[str, int]:
     """Only those with one meaning: "mañana" is also the morning."""
-    from dateparser.languages.loader import default_loader
-
-    phrases = default_loader.get_locale(locale(language)).info["relative-type"]
+    phrases = _dateparser_words(language)["relative-type"]
     hours = get_period_names("abbreviated", locale=locale(language)).values()
     return {word: away for key, away in _DAYS_AWAY.items() for word in phrases.get(key, ()) if word not in hours}
+
+
+def _dateparser_words(language: str) -> dict[str, Any]:
+    from dateparser.languages.loader import default_loader  # slow to import
+
+    info: dict[str, Any] = default_loader.get_locale(locale(language)).info
+    return info

@@ -1,4 +1,8 @@
-"""Whether a text holds given words, or repeats something that is being erased."""
+"""Whether a text holds given words. Both ways of asking start from the stems of `words.terms`.
+
+`Words` is strict, since what it finds is erased or counted: the stems must be equal. `Wording` is lenient, since what
+it misses is refused: it compares a model's paraphrase with its source, across spellings and alphabets.
+"""
 
 import calendar
 import re
@@ -52,7 +56,9 @@ class Words:
         self._stems = stems
         self._folded = words.strip().casefold()
         whole = re.escape(self._folded)
-        self._pattern = re.compile(whole if _UNSPACED.fullmatch(self._folded) else rf"(?<![^\W_]){whole}(?![^\W_])")
+        if not _UNSPACED.fullmatch(self._folded):
+            whole = rf"(?<![^\W_]){whole}(?![^\W_])"  # not inside a longer word
+        self._pattern = re.compile(whole)
         # A few words do not tell their language, so they are stemmed in the text's.
         self._forms_in = cache(lambda codes: word_forms(words, codes))
         self.forms = word_forms(words, (language.code for language in LANGUAGES))
@@ -79,10 +85,12 @@ def matcher(words: str) -> Callable[[str], bool]:
 
 
 def written_names(text: str) -> list[str]:
+    """The names and numbers in a text, as they are written."""
     return [match[0] for match in _NAME.finditer(text) if match["number"] or match["word"][0].isupper()]
 
 
 def names_in(text: str) -> frozenset[str]:
+    """The stems of its names and numbers."""
     return frozenset[str]().union(*map(stems_of, written_names(text)))
 
 
@@ -128,11 +136,14 @@ class Echoes:
 
 @dataclass(frozen=True, slots=True)
 class Wording:
+    """The words, names and numbers of a text, in a form that survives inflection and a change of alphabet."""
+
     words: frozenset[str]
     names: frozenset[str]  # some of `words`
     numbers: frozenset[Decimal]
 
     def among(self, words: Iterable[str]) -> set[str]:
+        """Those of the words that it has, in some form."""
         return {word for word in words if word in self.words or any(_same(word, mine) for mine in self.words)}
 
     def numbers_among(self, numbers: Iterable[Decimal]) -> set[Decimal]:
@@ -164,13 +175,19 @@ def capitalised(text: str) -> frozenset[str]:
 
 
 def together(parts: Iterable[Wording]) -> Wording:
-    words, names, numbers = zip(*((p.words, p.names, p.numbers) for p in (wording(), *parts)), strict=True)
-    return Wording(frozenset().union(*words), frozenset().union(*names), frozenset().union(*numbers))
+    """The wording of several texts as one."""
+    parts = list(parts)
+    return Wording(
+        words=frozenset(word for part in parts for word in part.words),
+        names=frozenset(name for part in parts for name in part.names),
+        numbers=frozenset(number for part in parts for number in part.numbers),
+    )
 
 
 def mentions_any(text: str, phrases: Iterable[str]) -> bool:
     """The text has every word of one of the phrases, in some form."""
-    return any(words and wording(text).among(words) == words for words in map(_words, phrases))
+    wanted = [words for words in map(_words, phrases) if words]
+    return any(wording(text).among(words) == words for words in wanted)
 
 
 def sentences(text: str) -> list[str]:

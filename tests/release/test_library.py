@@ -1,4 +1,4 @@
-"""A program written against commit b39a804, with every name and member of its docs/library.md."""
+"""What docs/library.md showed at commit 6d00762 keeps working: its names, and a program that uses the main ones."""
 
 import json
 import re
@@ -55,6 +55,34 @@ FIELDS = {
     ModelRequest: "system user schema max_tokens",
     Options: "profile_tokens recall_tokens consolidate_every zone working_set working_set_fifo anchors template",
 }
+EXPORTS = (
+    "Author Clock Conversation DEFAULT_EMBEDDER DamagedError Document Embedder EmbedderError Entry "
+    "ErasedError Erasure Estimate Event Finding Format Grouping Hit ImportReport InputError Kind "
+    "LanguageModel LocalEmbedder MAIN_THREAD Matrix Memories Memory MnemogramError ModelRefusedError "
+    "ModelRequest ModelUnavailableError Options PHOTO_MARK Page Plan Preferences Profile Progress "
+    "Recalled Record Reminder Report Restored RewritePendingError Role SITTING_GAP ServerUnavailableError "
+    "Shown State StorageError Subject Summary Tally Template Turn Vector clip count_tokens decode defuse "
+    "export_json export_member export_vault fence fit_profile has_passed import_file is_export is_list "
+    "load_template matcher sync_folder system_clock undo_import write_vault zip_vault"
+)
+OF_MEMORIES = "open ids exists warm_up expect close_idle is_damaged erase_damaged restored"
+OF_MEMORY = (
+    "add recent summary profile recall search consolidate estimate remember log archive correct flag "
+    "tick_off preview forget find_subject expire wipe observe update_index is_due transaction epoch "
+    "has_done scrub check zone"
+)
+OF_FACETS = {
+    "conversations": "current all start end_private reply last_exchange window move_window turns by_origin "
+    "versions latest_turn first_at count shown speaker",
+    "facts": "current visible all history propose before checked is_forbidden",
+    "events": "between months get tally correct mute",
+    "reminders": "draft add redraft coming all get times advance snooze cancel follow_zone for_plan "
+    "for_dropped moved_plans LIMIT",
+    "documents": "add has all pages",
+    "lookup": "visible line brief page tally topic around overview",
+    "follow_ups": "plans is_worth_asking settle",
+    "state": "preferences prefer get set delete",
+}
 
 
 def whole(record, kind):
@@ -104,6 +132,22 @@ async def memory(place, embedder, clock):
             False,
         )
         yield memory
+
+
+def missing(names, owner):
+    return [name for name in names.split() if not hasattr(owner, name)]
+
+
+def test_every_documented_name_is_exported():
+    assert missing(EXPORTS, library) == []
+
+
+async def test_every_documented_member_is_there(tmp_path, embedder):
+    async with Memories(tmp_path, embedder=embedder) as memories, memories.open("ana") as memory:
+        assert missing(OF_MEMORIES, memories) == []
+        assert missing(OF_MEMORY, memory) == []
+        for facet, names in OF_FACETS.items():
+            assert missing(names, getattr(memory, facet)) == []
 
 
 def test_the_names():

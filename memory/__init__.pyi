@@ -29,9 +29,8 @@ from .import_export.folder import sync_folder as sync_folder
 from .import_export.formats.recognition import Format as Format, is_export as is_export
 from .import_export.importing import ImportReport as ImportReport, import_file as import_file
 from .import_export.json_export import export_json as export_json, export_member as export_member
-from .import_export.receipts import undo_import as undo_import
-from .import_export.vault import export_vault as export_vault
-from .import_export.vault_files import write_vault as write_vault, zip_vault as zip_vault
+from .import_export.storing import undo_import as undo_import
+from .import_export.vault import export_vault as export_vault, write_vault as write_vault, zip_vault as zip_vault
 from .index.embedder import LocalEmbedder as LocalEmbedder
 from .memories import Memories as Memories, Restored as Restored
 from .memory import Memory as Memory
@@ -56,6 +55,7 @@ from .records import (
     Event as Event,
     Hit as Hit,
     Kind as Kind,
+    MessageLink as MessageLink,
     Recalled as Recalled,
     Record as Record,
     Reminder as Reminder,

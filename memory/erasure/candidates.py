@@ -29,7 +29,7 @@ RARE = 6  # a word that so few passages have may name the subject, with a capita
 
 
 class Lead(IntEnum):
-    """The strongest are followed first."""
+    """Why a turn is a candidate. The lowest are followed first."""
 
     WORDS = 0  # has the subject's words or its name
     MARKED = 1  # what stands around it may be about the subject too
@@ -47,7 +47,7 @@ class Batch:
 
 
 class Candidates:
-    """Pages, and what is private, muted or another member's, are never among them."""
+    """The queue of turns to show. Pages, and what is private, muted or another member's, are never among them."""
 
     def __init__(
         self, store: Store, index: Index, visible: Visibility, sender: str | None, statements: Sequence[Entry | Event]
@@ -113,10 +113,8 @@ class Candidates:
         while self._queue:
             lead, _, number = self._queue[0]
             stretch = await self._around(number, _REACH[lead]) if self._reached.get(number, 0) < _REACH[lead] else []
-            if any(
-                t.id not in self.shown and t.id not in turns and (t.id == number or t.role is Role.USER)
-                for t in stretch
-            ):
+            unseen = [turn for turn in stretch if turn.id not in self.shown and turn.id not in turns]
+            if any(turn.id == number or turn.role is Role.USER for turn in unseen):
                 more = {turn.id: self._cut(turn, is_lead=turn.id == number) for turn in stretch if turn.id not in turns}
                 if turns and sum(map(line_tokens, (*turns.values(), *more.values()))) > BATCH_TOKENS:
                     break
@@ -176,10 +174,11 @@ class Candidates:
 
 
 def _within_budget(turns: dict[int, Turn], lead: int) -> dict[int, Turn]:
-    """Among long messages, the nearest to the lead."""
+    """The turns nearest to the lead, as many as fit a batch."""
     kept, tokens = {}, 0
     for turn in sorted(turns.values(), key=lambda turn: abs(turn.id - lead)):
-        if (tokens := tokens + line_tokens(turn)) > BATCH_TOKENS:
+        tokens += line_tokens(turn)
+        if tokens > BATCH_TOKENS:
             break
         kept[turn.id] = turn
     return kept

@@ -29,7 +29,7 @@ def item_id(record: Turn | Entry | Event | Reminder) -> str:
 
 
 def turn_numbers(items: Iterable[str]) -> list[int]:
-    return [int(number) for kind, _, number in (item.partition(":") for item in items) if kind == "turn"]
+    return [int(item.removeprefix("turn:")) for item in items if item.startswith("turn:")]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,7 +53,9 @@ class Erasure:
     def items(self) -> dict[str, Item | None]:
         """What can be kept, by names such as "turn:17", "quote:18" and "title:2". "instructions" has no record."""
         listed = {f"{kind}:{each.id}": each for field, kind in _KINDS.items() for each in getattr(self, field)}
-        return listed | ({_INSTRUCTIONS: None} if self.instructions else {})
+        if self.instructions:
+            listed[_INSTRUCTIONS] = None
+        return listed
 
     def without(self, items: Collection[str]) -> "Erasure":
         left: dict[str, Any] = {
@@ -64,7 +66,7 @@ class Erasure:
 
 
 async def erase(store: Store, erasure: Erasure, *, undoing: bool = False) -> None:
-    """What an erased entry had replaced stays in the past, unless this is `undoing` an import."""
+    """Deletes it, and raises the epoch. What an erased entry had replaced is current again only when `undoing`."""
     async with store.transaction():
         await store.turns.drop(_ids(erasure.turns))
         await store.events.drop(_ids(erasure.events))
@@ -121,7 +123,8 @@ async def _blank_summaries(store: Store, erasure: Erasure) -> None:
     named = {summary.id for summary in erasure.summaries}
     for summary in await store.summaries.all():
         ids = erased[summary.conversation]
-        if summary.id in named or bisect_left(ids, summary.first_turn) < bisect_left(ids, summary.last_turn + 1):
+        covers_erased = bisect_left(ids, summary.first_turn) < bisect_left(ids, summary.last_turn + 1)
+        if summary.id in named or covers_erased:
             if await store.turns.between(summary.conversation, summary.first_turn, summary.last_turn, limit=1):
                 await store.summaries.put(replace(summary, text=""))
             else:

@@ -4,50 +4,53 @@ from collections.abc import Collection, Sequence
 
 from memory.db.store import Store
 from memory.erasure.delete import Erasure, item_id
-from memory.erasure.reader import Reader, sift
-from memory.erasure.replies import echoes_of, replies_to
-from memory.erasure.sources import Told
-from memory.erasure.subject import Meant
+from memory.erasure.reader import Reader, filter_in_thread
+from memory.erasure.replies import find_echoes, revealing_replies
+from memory.erasure.subject import Sources, SubjectMatcher
 from memory.records import Entry, Kind, MessageLink, Reminder, Role, Summary, Turn
 from memory.text.matching import Echoes, wording
 
 
-async def plan_for_message(message: str, meant: Meant, reader: Reader) -> Erasure:
+async def plan_for_message(message: str, matcher: SubjectMatcher, reader: Reader) -> Erasure:
     """Other messages stay, even if they say the same."""
     store = reader.store
     links = await _stored_together(message, store)
     held = await store.turns.get(link.turn for link in links if link.turn)
-    if not all([await _may_take(turn, meant, store) for turn in held]):
+    if not all([await _may_erase(turn, matcher, store) for turn in held]):
         return Erasure()
     said = [turn for turn in held if turn.role is Role.USER]
-    said += [page for page in await _pages_sent_with(said, store) if meant.may_take(page.sender)]
-    sources = {turn.id for turn in (*held, *said)}
+    said += [page for page in await _pages_sent_with(said, store) if matcher.may_erase(page.sender)]
+    turn_ids = {turn.id for turn in (*held, *said)}
 
     logbook = await store.logbook.after()
-    entries = [entry for entry in await _entries(links, sources, logbook, store) if meant.may_take(entry.sender)]
-    events = [event for event in reader.events if sources.intersection(event.sources) and meant.may_take(event.sender)]
+    entries = [entry for entry in await _entries(links, turn_ids, logbook, store) if matcher.may_erase(entry.sender)]
+    events = [
+        event for event in reader.events if turn_ids.intersection(event.sources) and matcher.may_erase(event.sender)
+    ]
     # In a group, a note is stored as its sender's words too.
     notes = {link.entry for link in links}
-    said += await store.turns.get({turn for entry in entries if entry.id in notes for turn in entry.sources} - sources)
-    told = Told(said, entries, events)
-    echoes = await echoes_of(meant, told, logbook, reader)
+    said += await store.turns.get({turn for entry in entries if entry.id in notes for turn in entry.sources} - turn_ids)
+    sources = Sources(said, entries, events)
+    echoes = await find_echoes(matcher, sources, logbook, reader)
 
-    reminders, deliveries = await _reminders(links, told, meant, store)
+    reminders, deliveries = await _reminders(links, sources, matcher, store)
     quoting = await _quoting({link.message for link in links}, held, store)
-    replies = await replies_to(meant, told, echoes, reader) + await _answers_about(said, quoting, echoes, reader)
-    turns = {turn.id: turn for turn in (*held, *said, *replies, *deliveries) if item_id(turn) not in meant.subject.keep}
+    replies = await revealing_replies(matcher, sources, echoes, reader)
+    replies += await _answers_about(said, quoting, echoes, reader)
+    kept = matcher.subject.keep
+    turns = {turn.id: turn for turn in (*held, *said, *replies, *deliveries) if item_id(turn) not in kept}
 
     def retells(summary: Summary) -> bool:
-        return echoes.of_facts(summary.text) or bool(echoes.names & meant.stems(summary.text))
+        return echoes.of_facts(summary.text) or bool(echoes.names & matcher.stems(summary.text))
 
     return Erasure(
         turns=tuple(turns[number] for number in sorted(turns)),
         entries=tuple(entries),
         events=tuple(events),
         reminders=tuple(reminders),
-        summaries=tuple(await sift(await store.summaries.all(), retells)),
+        summaries=tuple(await filter_in_thread(await store.summaries.all(), retells)),
         quotes=tuple(turn for turn in quoting if turn.quote and turn.id not in turns),
-    ).without(meant.subject.keep)
+    ).without(kept)
 
 
 async def _stored_together(message: str, store: Store) -> list[MessageLink]:
@@ -63,12 +66,12 @@ async def _stored_together(message: str, store: Store) -> list[MessageLink]:
     return links
 
 
-async def _may_take(turn: Turn, meant: Meant, store: Store) -> bool:
+async def _may_erase(turn: Turn, matcher: SubjectMatcher, store: Store) -> bool:
     """An answer belongs to whoever asked."""
-    if meant.may_take(turn.sender):
+    if matcher.may_erase(turn.sender):
         return True
     asked = [each for each in await store.turns.in_exchanges([turn.exchange]) if each.role is Role.USER]
-    return turn.role is Role.ASSISTANT and bool(asked) and meant.may_take(asked[-1].sender)
+    return turn.role is Role.ASSISTANT and bool(asked) and matcher.may_erase(asked[-1].sender)
 
 
 async def _pages_sent_with(turns: Sequence[Turn], store: Store) -> list[Turn]:
@@ -78,14 +81,14 @@ async def _pages_sent_with(turns: Sequence[Turn], store: Store) -> list[Turn]:
 
 
 async def _entries(
-    links: Sequence[MessageLink], sources: Collection[int], logbook: Sequence[Entry], store: Store
+    links: Sequence[MessageLink], turn_ids: Collection[int], logbook: Sequence[Entry], store: Store
 ) -> list[Entry]:
     """The notes that the message made, in all their versions, and the facts that were drawn from its turns."""
     linked = {link.entry for link in links}
     notes = {(entry.topic, entry.key) for entry in logbook if entry.id in linked}
     entries = []
     for entry in logbook:
-        others = [turn for turn in entry.sources if turn not in sources]
+        others = [turn for turn in entry.sources if turn not in turn_ids]
         is_drawn = len(others) < len(entry.sources) and not _is_said_in(entry.value, await store.turns.get(others))
         if is_drawn or (entry.topic, entry.key) in notes:
             entries.append(entry)
@@ -93,13 +96,13 @@ async def _entries(
 
 
 async def _reminders(
-    links: Sequence[MessageLink], told: Told, meant: Meant, store: Store
+    links: Sequence[MessageLink], sources: Sources, matcher: SubjectMatcher, store: Store
 ) -> tuple[list[Reminder], list[Turn]]:
     """The reminders that the message delivered or asked for, and the turns in which the latter were delivered."""
-    going, entries = {turn.id for turn in told.turns}, {entry.id for entry in told.entries}
-    exchanges = {turn.exchange for turn in told.turns}
+    going, entries = {turn.id for turn in sources.turns}, {entry.id for entry in sources.entries}
+    exchanges = {turn.exchange for turn in sources.turns}
     staying = [turn for turn in await store.turns.in_exchanges(exchanges) if turn.id not in going]
-    every = [reminder for reminder in await store.reminders.all() if meant.may_take(reminder.sender)]
+    every = [reminder for reminder in await store.reminders.all() if matcher.may_erase(reminder.sender)]
     asked_for = {
         reminder.id
         for reminder in every

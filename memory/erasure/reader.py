@@ -30,6 +30,13 @@ class Found:
     summaries: list[Summary]
 
 
+@dataclass(slots=True)
+class _Ids:
+    turns: set[int]
+    events: set[int]
+    episodes: set[int]
+
+
 class Reader:
     def __init__(self, store: Store, everything: Found, unindexed: Found) -> None:
         self.store = store
@@ -49,7 +56,7 @@ class Reader:
         return cls(store, Found([], events, summaries), unindexed)
 
     async def with_words(self, sought: Sequence[Words]) -> Found:
-        """The words as written are looked for in the texts themselves: the index has no "he", "%" or "000"."""
+        """The records that may hold them. Every text is also read, since the index has no "he", "%" or "000"."""
 
         def written(*texts: str | None) -> bool:
             return any(words.as_written(text) for text in texts if text for words in sought)
@@ -57,21 +64,26 @@ class Reader:
         if not sought:
             return Found([], [], [])
         phrases = [[{*word, *(SPEAKER_MARK + form for form in word)} for word in words.forms] for words in sought]
-        turns, events, episodes = await self._holders(phrases)
+        ids = await self._look_up(phrases)
         sql = "SELECT id, speaker, text FROM turns WHERE memory_id = :memory AND id > :last ORDER BY id LIMIT :limit"
         last = 0
         while rows := await self.store.db.rows(sql, last=last, limit=READ_AT_ONCE):
-            turns.update(row[0] for row in await sift(rows, lambda row: written(row[1], row[2])))
-            last = rows[-1][0]
-        events.update(event.id for event in await sift(self.events, lambda event: written(event.wording)))
-        episodes.update(each.id for each in await sift(self._summaries, lambda each: written(each.text)))
-        return await self._found(turns, events, episodes)
+            holding = await filter_in_thread(rows, lambda row: written(row["speaker"], row["text"]))
+            ids.turns.update(row["id"] for row in holding)
+            last = rows[-1]["id"]
+        ids.events.update(
+            event.id for event in await filter_in_thread(self.events, lambda event: written(event.wording))
+        )
+        ids.episodes.update(
+            each.id for each in await filter_in_thread(self._summaries, lambda each: written(each.text))
+        )
+        return await self._read(ids)
 
     async def with_phrases(self, phrases: Iterable[Phrase]) -> Found:
         wanted = [phrase for phrase in phrases if phrase]
-        return await self._found(*await self._holders(wanted)) if wanted else Found([], [], [])
+        return await self._read(await self._look_up(wanted)) if wanted else Found([], [], [])
 
-    async def known(
+    async def known_elsewhere(
         self, terms: Collection[str], turns: Collection[int], events: Collection[int], stems: Stems, *, foreign: bool
     ) -> frozenset[str]:
         """The terms that some other event or user's message has. With `foreign`, forwards and documents count too."""
@@ -96,8 +108,8 @@ class Reader:
         texts += [event.wording for event in self._unindexed.events if event.id not in events]
         return await asyncio.to_thread(lambda: frozenset[str](row[0] for row in rows).union(*map(stems, texts)))
 
-    async def stored(self, texts: Iterable[str]) -> set[str]:
-        """Those that are the whole text of some turn."""
+    async def whole_texts(self, texts: Iterable[str]) -> set[str]:
+        """Those of the texts that are the whole text of some turn."""
         sql = f"SELECT text FROM turns WHERE memory_id = :memory AND text {IN_LIST}"
         return {row[0] for row in await self.store.db.rows(sql, ids=ids)} if (ids := as_list(texts)) else set()
 
@@ -116,8 +128,8 @@ class Reader:
         rows = await self.store.db.rows(f"SELECT id FROM turns WHERE memory_id = :memory AND {condition}", **parameters)
         return await self.store.turns.get(row[0] for row in rows)
 
-    async def _holders(self, phrases: Iterable[Phrase]) -> tuple[set[int], set[int], set[int]]:
-        """The ids of turns, events and episodes."""
+    async def _look_up(self, phrases: Iterable[Phrase]) -> _Ids:
+        """The records in which the index has one of the phrases."""
         records = set[tuple[int | None, ...]]()
         for phrase in filter(None, phrases):
             holders = []
@@ -129,20 +141,24 @@ class Reader:
                 )
                 holders.append(set(map(tuple, rows)))
             records |= set.intersection(*holders)
-        turns, events, episodes = ({number for record in records if (number := record[at])} for at in range(3))
-        return turns, events, episodes
+        return _Ids(
+            turns={turn for turn, _event, _episode in records if turn},
+            events={event for _turn, event, _episode in records if event},
+            episodes={episode for _turn, _event, episode in records if episode},
+        )
 
-    async def _found(self, turns: set[int], events: set[int], summaries: set[int]) -> Found:
+    async def _read(self, ids: _Ids) -> Found:
+        """Those records, and all that the index does not cover."""
         unindexed = {turn.id: turn for turn in self._unindexed.turns}
-        events |= {event.id for event in self._unindexed.events}
-        summaries |= {summary.id for summary in self._unindexed.summaries}
+        events = ids.events | {event.id for event in self._unindexed.events}
+        summaries = ids.episodes | {summary.id for summary in self._unindexed.summaries}
         return Found(
-            [*await self.store.turns.get(turns - unindexed.keys()), *unindexed.values()],
+            [*await self.store.turns.get(ids.turns - unindexed.keys()), *unindexed.values()],
             [event for event in self.events if event.id in events],
             [summary for summary in self._summaries if summary.id in summaries],
         )
 
 
-async def sift(records: Iterable[R], test: Callable[[R], object]) -> list[R]:
-    """In a thread, since stemming many texts would hold up everyone else."""
+async def filter_in_thread(records: Iterable[R], test: Callable[[R], object]) -> list[R]:
+    """Keeps those that pass the test. Stemming many texts on the event loop would hold up everyone else."""
     return await asyncio.to_thread(lambda: [record for record in records if test(record)])

@@ -4,71 +4,77 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 
-from memory.erasure.reader import Reader, sift
-from memory.erasure.sources import Told
-from memory.erasure.subject import Meant, wording
+from memory.erasure.reader import Reader, filter_in_thread
+from memory.erasure.subject import Sources, SubjectMatcher, searchable_text
 from memory.records import Entry, Role, Turn
 from memory.text.matching import Echoes, Words, names_in, names_in_value
 
-IN_VIEW = 60  # a reply is taken to have had so many turns before it, whenever they were said
+TURNS_IN_VIEW = 60  # a reply is taken to have had so many turns before it, whenever they were said
 
 
-async def echoes_of(meant: Meant, told: Told, logbook: Sequence[Entry], reader: Reader) -> Echoes:
-    stems, gone = meant.stems, {entry.id for entry in told.entries}
-    facts = [entry.value for entry in told.entries if entry.value] + [event.text for event in told.events]
+async def find_echoes(matcher: SubjectMatcher, sources: Sources, logbook: Sequence[Entry], reader: Reader) -> Echoes:
+    """Works out which words are known only from the sources. Only those can give them away."""
+    stems, erased_entries = matcher.stems, {entry.id for entry in sources.entries}
+    facts = [entry.value for entry in sources.entries if entry.value] + [event.text for event in sources.events]
+    said = [turn.text for turn in sources.turns]
 
-    said = [turn.text for turn in told.turns]
+    def source_words() -> frozenset[str]:
+        return frozenset[str]().union(*map(stems, facts + said), *map(names_in_value, facts), *map(names_in, said))
 
-    def vocabulary() -> tuple[frozenset[str], frozenset[str]]:
-        words = frozenset[str]().union(*map(stems, facts + said), *map(names_in_value, facts), *map(names_in, said))
-        kept = (stems(wording(entry)) & words for entry in logbook if words and entry.id not in gone)
-        return words, frozenset[str]().union(*kept)
+    def in_other_entries(words: frozenset[str]) -> frozenset[str]:
+        others = [entry for entry in logbook if entry.id not in erased_entries] if words else []
+        return frozenset[str]().union(*(stems(searchable_text(entry)) & words for entry in others))
 
-    words, in_profile = await asyncio.to_thread(vocabulary)
-    turns, events = {turn.id for turn in told.turns}, {event.id for event in told.events}
-    elsewhere = await reader.known(words - in_profile, turns, events, stems, foreign=bool(meant.subject.sender))
-    return await asyncio.to_thread(Echoes, facts, said, in_profile | elsewhere, stems)
+    words = await asyncio.to_thread(source_words)
+    in_entries = await asyncio.to_thread(in_other_entries, words)
+    turns, events = {turn.id for turn in sources.turns}, {event.id for event in sources.events}
+    in_group = bool(matcher.subject.sender)
+    elsewhere = await reader.known_elsewhere(words - in_entries, turns, events, stems, foreign=in_group)
+    return await asyncio.to_thread(Echoes, facts, said, in_entries | elsewhere, stems)
 
 
-async def replies_to(meant: Meant, told: Told, echoes: Echoes, reader: Reader) -> list[Turn]:
-    """A reply can give its question away without sharing a word with it. Others go if they repeat something."""
-    answers = await reader.replies_in({turn.exchange for turn in told.turns if turn.role is Role.USER})
-    if not (times := [turn.at for turn in told.turns] + [entry.said_at for entry in told.entries]):
+async def revealing_replies(matcher: SubjectMatcher, sources: Sources, echoes: Echoes, reader: Reader) -> list[Turn]:
+    """The answers to the sources, which can give them away without sharing a word, and later ones that repeat them."""
+    answers = await reader.replies_in({turn.exchange for turn in sources.turns if turn.role is Role.USER})
+    times = [turn.at for turn in sources.turns] + [entry.said_at for entry in sources.entries]
+    if not times:
         return answers
-    repeats, first = await asyncio.to_thread(_Repeats, meant, told.turns, echoes), min(times)
-    found = await reader.with_phrases([[repeats.words]] if repeats.words else [])
-    return answers + await sift(found.turns, lambda t: t.role is Role.ASSISTANT and t.at >= first and repeats(t))
+    check, first_told = await asyncio.to_thread(_RepeatCheck, matcher, sources.turns, echoes), min(times)
+    found = await reader.with_phrases([[check.words]] if check.words else [])
+    later = [turn for turn in found.turns if turn.role is Role.ASSISTANT and turn.at >= first_told]
+    return answers + await filter_in_thread(later, check.repeats)
 
 
-class _Repeats:
-    def __init__(self, meant: Meant, said: Sequence[Turn], echoes: Echoes) -> None:
-        self._meant = meant
+class _RepeatCheck:
+    """Tells whether a reply repeats something from the erased turns."""
+
+    def __init__(self, matcher: SubjectMatcher, erased: Sequence[Turn], echoes: Echoes) -> None:
+        self._matcher = matcher
         self._echoes = echoes
-        self._said = {turn.id: turn for turn in said}
+        self._erased = {turn.id: turn for turn in erased}
         self._sittings = defaultdict[int, list[Turn]](list)
-        for turn in said:
+        for turn in erased:
             self._sittings[turn.sitting].append(turn)
-        speakers = {turn.speaker for turn in said if turn.sender and turn.is_own_words and turn.speaker}
+        speakers = {turn.speaker for turn in erased if turn.sender and turn.is_own_words and turn.speaker}
         self._members = {name: frozenset[str]().union(*Words(name).forms) for name in speakers}
+        new_words = [echoes.news(turn.text) for turn in erased]
         # A reply that has none of these repeats nothing.
-        self.words = echoes.names.union(
-            echoes.fact_words, *(echoes.news(t.text) for t in said), *self._members.values()
-        )
+        self.words = echoes.names.union(echoes.fact_words, *new_words, *self._members.values())
 
-    def __call__(self, reply: Turn) -> bool:
-        seen = [self._said[number] for number in reply.shown.turns if number in self._said]
+    def repeats(self, reply: Turn) -> bool:
+        seen = [self._erased[number] for number in reply.shown.turns if number in self._erased]
         seen += [turn for turn in self._sittings.get(reply.sitting, ()) if turn.id < reply.id]
         if self._echoes.of_facts(reply.text) or any(self._echoes.of_text(reply.text, turn.text) for turn in seen):
             return True
         return bool(self._members) and self._tells_of_a_member(reply, seen)
 
-    def _tells_of_a_member(self, reply: Turn, seen: list[Turn]) -> bool:
+    def _tells_of_a_member(self, reply: Turn, seen: Sequence[Turn]) -> bool:
         """In a group the bot answers one person about another, and a single word can tell it all: "Ana has lupus"."""
-        meant, new = self._meant, self._echoes.news(reply.text)
-        named = {name for name, forms in self._members.items() if forms & meant.stems(reply.text)}
-        on_the_subject = meant.is_whole_member or meant.mentions(reply.text)
-        if (named and on_the_subject) or (meant.is_whole_member and new & self._echoes.names):
+        matcher, new_words = self._matcher, self._echoes.news(reply.text)
+        named = {name for name, forms in self._members.items() if forms & matcher.stems(reply.text)}
+        on_the_subject = matcher.is_whole_member or matcher.mentions(reply.text)
+        if (named and on_the_subject) or (matcher.is_whole_member and new_words & self._echoes.names):
             return True
-        before = (self._said.get(number) for number in range(reply.id - IN_VIEW, reply.id))
-        seen += [turn for turn in before if turn and turn.conversation == reply.conversation]
-        return any(new & meant.stems(turn.text) and (on_the_subject or turn.speaker in named) for turn in seen)
+        before = (self._erased.get(number) for number in range(reply.id - TURNS_IN_VIEW, reply.id))
+        in_view = [*seen, *(turn for turn in before if turn and turn.conversation == reply.conversation)]
+        return any(new_words & matcher.stems(turn.text) for turn in in_view if on_the_subject or turn.speaker in named)

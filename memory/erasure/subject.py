@@ -11,7 +11,7 @@ Statement = Entry | Event | Reminder
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Subject:
-    """What to forget: whatever holds these words, this entry's key, this event, document or message.
+    """What to forget: whatever holds these words, this entry's key, or this event, document or message.
 
     `Memory.find_subject` fills in `about`, `unrelated` and `names`. Items are named as in `Erasure.items`.
     """
@@ -32,24 +32,35 @@ class Subject:
         return bool(self.sender) and self == Subject(sender=self.sender, keep=self.keep)
 
 
-class Meant:
+@dataclass(frozen=True, slots=True)
+class Sources:
+    """The turns in which a subject was told, and the entries and events that hold it."""
+
+    turns: list[Turn]
+    entries: list[Entry]
+    events: list[Event]
+
+
+class SubjectMatcher:
+    """Tests records against a subject."""
+
     def __init__(self, subject: Subject, stems: Stems) -> None:
         self.subject = subject
         self.stems = stems
-        self.sought = [Words(words, stems) for words in (subject.words, *subject.names) if words]
+        self.phrases = [Words(words, stems) for words in (subject.words, *subject.names) if words]
         self.is_whole_member = subject.is_whole_member
 
-    def may_take(self, sender: str | None) -> bool:
+    def may_erase(self, sender: str | None) -> bool:
+        """Whether this sender's records are within reach. A group's member erases only their own."""
         return self.subject.sender in (None, sender)
 
     def mentions(self, *texts: str | None) -> bool:
-        return any(words.found_in(*filter(None, texts)) for words in self.sought)
+        return any(words.found_in(*filter(None, texts)) for words in self.phrases)
 
     def is_unrelated(self, record: Turn | Statement) -> bool:
         return item_id(record) in self.subject.unrelated
 
-    def points_at(self, record: Turn | Statement) -> bool:
-        """Whatever its words."""
+    def matches_by_id(self, record: Turn | Statement) -> bool:
         subject = self.subject
         match record:
             case Turn() if subject.document:
@@ -60,15 +71,23 @@ class Meant:
                 chosen = record.id == subject.event
             case _:
                 chosen = False
-        return self.may_take(record.sender) and (chosen or self.is_whole_member or item_id(record) in subject.about)
+        return self.may_erase(record.sender) and (chosen or self.is_whole_member or item_id(record) in subject.about)
 
-    def covers(self, record: Turn | Statement) -> bool:
+    def matches(self, record: Turn | Statement) -> bool:
+        """By its id or by its words."""
+        if self.matches_by_id(record):
+            return True
         speaker = record.speaker if isinstance(record, Turn) else None
-        return self.points_at(record) or (self.may_take(record.sender) and self.mentions(speaker, wording(record)))
+        return self.may_erase(record.sender) and self.mentions(speaker, searchable_text(record))
 
 
-def wording(record: Turn | Statement) -> str:
-    if not isinstance(record, Entry):
-        return record.wording if isinstance(record, Event) else record.text
-    parts = (record.topic, record.key.replace("_", " "), record.value, record.about, record.reason, *record.triggers)
-    return " ".join(part for part in (*parts, record.label, record.topic_label) if part)
+def searchable_text(record: Turn | Statement) -> str:
+    match record:
+        case Entry():
+            key = record.key.replace("_", " ")
+            parts = (record.topic, key, record.value, record.about, record.reason, *record.triggers)
+            return " ".join(part for part in (*parts, record.label, record.topic_label) if part)
+        case Event():
+            return record.wording
+        case _:
+            return record.text

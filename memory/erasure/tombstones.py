@@ -21,7 +21,7 @@ class Tombstones:
         self._store = store
 
     async def add(self, erasure: Erasure) -> None:
-        """Call it before the erasure is carried out."""
+        """Notes a hash of each item. Call it before the erasure is carried out."""
         turns = [turn for turn in erasure.turns if turn.state is not State.PRIVATE]
         records: list[Stored] = [*turns, *erasure.entries, *erasure.events, *erasure.reminders, *erasure.summaries]
         marks = {mark for record in records for mark in _marks(record)}

@@ -12,10 +12,9 @@ from memory.errors import InputError
 from memory.import_export.folder import sync_folder
 from memory.import_export.formats import chatgpt, claude, lines, mnemogram, telegram
 from memory.import_export.formats.recognition import Export, Format, identify
-from memory.import_export.history import Cause, Item, Reading, Record, Said, Skipped, digest
-from memory.import_export.intake import Intake
-from memory.import_export.receipts import Receipt
-from memory.import_export.restoring import Restoring
+from memory.import_export.history import ImportedTurn, Item, ReadOptions, Record, Skipped, SkipReason, digest
+from memory.import_export.restoring import ExportImporter
+from memory.import_export.storing import Importer, Receipt
 from memory.memories import Memories
 from memory.protocols import Progress
 
@@ -33,7 +32,7 @@ class ImportReport:
     conversations: int = 0  # those that gained a turn; for notes, those added or changed
     entries: int = 0
     removed: int = 0  # notes that have left the folder
-    skipped: Mapping[Cause, int] = field(default_factory=dict)
+    skipped: Mapping[SkipReason, int] = field(default_factory=dict)
     faults: tuple[str, ...] = ()  # why each file that was not read was skipped
     memories: tuple[str, ...] = ()
     import_id: int | None = None  # None if nothing was new, or several memories gained something
@@ -46,7 +45,7 @@ class _Reader:
     items: Callable[[], Iterator[Item]]
     user: str | None
     me: str | None = None
-    intake: type[Intake] = Intake
+    importer: type[Importer] = Importer
 
 
 async def import_file(
@@ -71,21 +70,21 @@ async def import_file(
         export = await asyncio.to_thread(identify, path, stack, scratch)
         if export.format is Format.NOTES:
             return await _import_notes(path, memories, _required(user), progress)
-        reading = Reading(now=memories.clock(), user=user)
-        report = await _store(export, await _reader(export, reading, me, ask_who), memories, progress)
+        options = ReadOptions(now=memories.clock(), user=user)
+        report = await _store(export, await _reader(export, options, me, ask_who), memories, progress)
     for memory_id in report.memories if index else ():
         async with memories.open(memory_id) as memory:
             await memory.index.catch_up(progress)
     return report
 
 
-async def _reader(export: Export, reading: Reading, me: str | None, ask_who: AskWho | None) -> _Reader:
-    user = reading.user
+async def _reader(export: Export, options: ReadOptions, me: str | None, ask_who: AskWho | None) -> _Reader:
+    user = options.user
     match export.format:
         case Format.MNEMOGRAM:
             held = await asyncio.to_thread(mnemogram.header, export.sources)
             items = partial(mnemogram.read, export.sources[0], held)
-            return _Reader(items, _required(user or held.user), intake=Restoring)
+            return _Reader(items, _required(user or held.user), importer=ExportImporter)
         case Format.TELEGRAM:
             user = _required(user)
             outline = await asyncio.to_thread(telegram.outline, export.sources)
@@ -94,52 +93,53 @@ async def _reader(export: Export, reading: Reading, me: str | None, ask_who: Ask
                 sender = outline.find(me)
             return _Reader(partial(telegram.read, outline, sender), user, outline.names.get(sender or ""))
         case Format.LINES:
-            return _Reader(partial(lines.read, export.sources, reading), None)
+            return _Reader(partial(lines.read, export.sources, options), None)
         case _:
             read = chatgpt.read if export.format is Format.CHATGPT else claude.read
-            return _Reader(partial(read, export.sources, reading), _required(user))
+            return _Reader(partial(read, export.sources, options), _required(user))
 
 
 async def _store(export: Export, reader: _Reader, memories: Memories, progress: Progress | None) -> ImportReport:
     total = sum([len(batch) async for batch in _batches(reader.items())])
     fingerprint = digest(export.format, total, [source.size for source in export.sources])
-    intakes: dict[str, Intake] = {}
-    skipped, done = Counter[Cause](), 0
+    importers: dict[str, Importer] = {}
+    skipped, done = Counter[SkipReason](), 0
     opening = ""
     async for batch in _batches(reader.items()):
         by_user: defaultdict[str, list[Record]] = defaultdict(list)
-        opening = opening or next((item.turn.text for item in batch if isinstance(item, Said)), "")
+        opening = opening or next((item.turn.text for item in batch if isinstance(item, ImportedTurn)), "")
         for item in batch:
             if isinstance(item, Skipped):
                 skipped[item.cause] += item.count
             else:
-                by_user[_required(reader.user or (item.user if isinstance(item, Said) else None))].append(item)
+                by_user[_required(reader.user or (item.user if isinstance(item, ImportedTurn) else None))].append(item)
         for user, records in by_user.items():
             async with memories.open(user) as memory:
-                if user not in intakes:
-                    intakes[user] = reader.intake(fingerprint)
-                    await intakes[user].begin(memory)
-                await intakes[user].take(memory, records)
+                if user not in importers:
+                    importers[user] = reader.importer(fingerprint)
+                    await importers[user].begin(memory)
+                await importers[user].store(memory, records)
         done += len(batch)
         if progress:
             progress(done, total)
-    if not intakes and (skipped[Cause.BROKEN_CONVERSATION] or skipped[Cause.BROKEN_MESSAGE]):
+    if not importers and (skipped[SkipReason.BROKEN_CONVERSATION] or skipped[SkipReason.BROKEN_MESSAGE]):
         raise InputError(
             f"This looks like a {export.format}, but none of it can be read. Import it as it came, unedited."
         )
-    for user, intake in intakes.items():
+    for user, importer in importers.items():
         async with memories.open(user) as memory:
-            await intake.finish(memory)
-        skipped += intake.skipped
-    ids = [intake.receipt.id for intake in intakes.values()]
+            await importer.finish(memory)
+        skipped += importer.skipped
+    ids = [importer.receipt.id for importer in importers.values()]
+    only_id = ids[0] if len(ids) == 1 else None
     return ImportReport(
         format=export.format,
-        turns=sum(intake.turns for intake in intakes.values()),
-        conversations=sum(len(intake.conversations) for intake in intakes.values()),
-        entries=sum(intake.entries for intake in intakes.values()),
+        turns=sum(importer.turns for importer in importers.values()),
+        conversations=sum(len(importer.conversations) for importer in importers.values()),
+        entries=sum(importer.entries for importer in importers.values()),
         skipped=dict(+skipped),
-        memories=tuple(intakes),
-        import_id=ids[0] or None if len(ids) == 1 else None,
+        memories=tuple(importers),
+        import_id=only_id or None,
         me=reader.me,
         faults=export.left_out,
         first_text=opening,
@@ -153,7 +153,7 @@ async def _batches(items: Iterator[Item]) -> AsyncIterator[list[Item]]:
         batch, characters = [], 0
         for item in items:
             batch.append(item)
-            characters += len(item.turn.text) if isinstance(item, Said) else 0
+            characters += len(item.turn.text) if isinstance(item, ImportedTurn) else 0
             if len(batch) == _BATCH_ITEMS or characters > _BATCH_CHARACTERS:
                 break
         return batch
@@ -167,7 +167,7 @@ async def _import_notes(folder: Path, memories: Memories, user: str, progress: P
         receipt = Receipt(unfinished=digest(await asyncio.to_thread(folder.resolve)))
         receipt = await receipt.resumed(memory.store)
         synced = await sync_folder(memory, folder, progress=progress, receipt=receipt)
-    skipped = Counter({Cause.KNOWN: synced.unchanged, Cause.BROKEN_FILE: len(synced.failed)})
+    skipped = Counter({SkipReason.KNOWN: synced.unchanged, SkipReason.BROKEN_FILE: len(synced.failed)})
     return ImportReport(
         format=Format.NOTES,
         turns=synced.pages,

@@ -5,13 +5,13 @@ import sys
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from memory.db.store import Store
 from memory.db.tables.state import Preferences
 from memory.import_export.formats.mnemogram import restored_origin
-from memory.import_export.history import IMPORTED, IMPORTED_THREAD, Cause, Record
-from memory.import_export.intake import Intake
+from memory.import_export.history import IMPORTED, IMPORTED_THREAD, Record, SkipReason
+from memory.import_export.storing import Importer
 from memory.memory import NOTES_TOPIC, Memory
 from memory.records import (
     DOCUMENTS_THREAD,
@@ -31,7 +31,16 @@ from memory.recurrence import MOST_REMINDERS
 _PAGE = 1000
 
 
-class Restoring(Intake):
+@dataclass(frozen=True, slots=True)
+class _References:
+    """What a turn refers to. They are filled in last, when all of that is stored."""
+
+    shown: Shown
+    files: tuple[str, ...]
+    exchange: int
+
+
+class ExportImporter(Importer):
     def __init__(self, fingerprint: str) -> None:
         super().__init__(fingerprint)
         self._held: dict[str, int] = {}  # this memory's turns, by the origin that each would be restored under
@@ -47,7 +56,7 @@ class Restoring(Intake):
         # In the file's ids, until everything that they refer to is stored.
         self._members: defaultdict[int, list[int]] = defaultdict(list)
         self._windows: dict[int, int] = {}
-        self._links: dict[int, tuple[Shown, tuple[str, ...], int]] = {}  # a turn's shown, files and exchange
+        self._references: dict[int, _References] = {}
 
     async def begin(self, memory: Memory) -> None:
         await super().begin(memory)
@@ -60,26 +69,27 @@ class Restoring(Intake):
             turns = await memory.store.turns.after(turns[-1].id, _PAGE)
 
     async def finish(self, memory: Memory) -> None:
-        store, references = memory.store, {}
+        store, documents = memory.store, {}
         for conversation, start in self._windows.items():
             members, left = self._between(conversation), self._between(conversation, last=start - 1)
             for turn in await store.turns.get(members[:1]):
-                references[IMPORTED + document_reference(conversation)] = document_reference(turn.conversation)
+                documents[IMPORTED + document_reference(conversation)] = document_reference(turn.conversation)
             for turn in await store.turns.get(turn for turn in left[-1:] if turn in self.receipt.turns):
                 await store.conversations.update([turn.conversation], window_start=turn.id + 1, warned=False)
         async with store.transaction():
-            for number, (shown, files, exchange) in self._links.items():
-                files = tuple(references.get(file, file) for file in files)
-                await store.turns.update([number], shown=self._mapped(shown), files=files, exchange=exchange)
+            for number, references in self._references.items():
+                shown = self._mapped(references.shown)
+                files = tuple(documents.get(file, file) for file in references.files)
+                await store.turns.update([number], shown=shown, files=files, exchange=references.exchange)
         await super().finish(memory)
 
-    async def _take_turns(self, memory: Memory, conversation: Conversation, turns: Sequence[Turn]) -> list[Turn]:
+    async def _store_turns(self, memory: Memory, conversation: Conversation, turns: Sequence[Turn]) -> list[Turn]:
         stored = []
         new = [replace(turn, shown=Shown()) for turn in turns if turn.origin not in self._held]
-        self.skipped[Cause.KNOWN] += len(turns) - len(new)
+        self.skipped[SkipReason.KNOWN] += len(turns) - len(new)
         if new:
             thread = IMPORTED_THREAD if await _in_use(memory.store, conversation.thread) else conversation.thread
-            stored = await super()._take_turns(memory, replace(conversation, thread=thread, window_start=0), new)
+            stored = await super()._store_turns(memory, replace(conversation, thread=thread, window_start=0), new)
             self._held |= {turn.origin: turn.id for turn in stored if turn.origin}
         as_stored = {turn.id: turn.exchange for turn in stored}
         self._windows[conversation.id] = conversation.window_start
@@ -88,51 +98,48 @@ class Restoring(Intake):
                 self._turns[turn.id] = number
                 self._members[conversation.id].append(turn.id)
                 exchange = self._exchanges.setdefault(turn.exchange, number) if turn.exchange else as_stored.get(number)
-                if (
-                    exchange
-                    and number in as_stored
-                    and (turn.shown != Shown() or turn.files or exchange != as_stored[number])
-                ):
-                    self._links[number] = turn.shown, turn.files, exchange
+                has_references = turn.shown != Shown() or turn.files or exchange != as_stored.get(number)
+                if exchange and number in as_stored and has_references:
+                    self._references[number] = _References(turn.shown, turn.files, exchange)
         return stored
 
-    async def _take_other(self, memory: Memory, record: Record) -> None:
+    async def _store_other(self, memory: Memory, record: Record) -> None:
         if isinstance(record, Entry):
-            await self._take_entry(memory, record)
+            await self._store_entry(memory, record)
         elif isinstance(record, Event):
-            await self._take_event(memory, record)
+            await self._store_event(memory, record)
         elif isinstance(record, Summary):
-            await self._take_summary(memory.store, record)
+            await self._store_summary(memory.store, record)
         elif isinstance(record, Reminder):
-            await self._take_reminder(memory.store, record)
+            await self._store_reminder(memory.store, record)
         elif isinstance(record, MessageLink):
-            await self._take_link(memory.store, record)
+            await self._store_link(memory.store, record)
         elif isinstance(record, Preferences):
-            await self._take_preferences(memory.store, record)
+            await self._store_preferences(memory.store, record)
 
-    async def _take_entry(self, memory: Memory, entry: Entry) -> None:
+    async def _store_entry(self, memory: Memory, entry: Entry) -> None:
         key = await self._key_for(memory.store, entry)
         for old in await memory.store.logbook.history(entry.topic, key):
             if _is_same(old, entry) and old.id not in self._entries.values():
                 self._entries[entry.id] = old.id
-                self.skipped[Cause.KNOWN] += 1
+                self.skipped[SkipReason.KNOWN] += 1
                 return
-        stored = await self._append_entry(memory, replace(entry, key=key, sources=_through(self._turns, entry.sources)))
+        stored = await self._append_entry(memory, replace(entry, key=key, sources=_map_ids(self._turns, entry.sources)))
         self._entries[entry.id] = stored.id
 
-    async def _take_event(self, memory: Memory, event: Event) -> None:
-        """If its turns have given events here already, those stand: the user may have corrected them since."""
-        ours = replace(event, sources=_through(self._turns, event.sources))
+    async def _store_event(self, memory: Memory, event: Event) -> None:
+        """Stores it, unless its turns have given events here already: the user may have corrected those since."""
+        ours = replace(event, sources=_map_ids(self._turns, event.sources))
         if known := next(filter(None, map(self._known_events.get, _marks(ours))), None):
             self._events[event.id] = known
-            self.skipped[Cause.KNOWN] += 1
+            self.skipped[SkipReason.KNOWN] += 1
         else:
             self._events[event.id] = (await memory.store.events.append(ours)).id
             self.receipt.events.extend([self._events[event.id]])
             self.entries += 1
 
     async def _key_for(self, store: Store, entry: Entry) -> str:
-        """Each memory numbers its own notes, so one memory's first note must not supersede another's."""
+        """The entry's key here. Each memory numbers its own notes, and one's first must not supersede another's."""
         if entry.topic != NOTES_TOPIC or not re.fullmatch(r"note_\d+", entry.key):
             return entry.key
         if entry.key not in self._note_keys:
@@ -142,7 +149,7 @@ class Restoring(Intake):
             self._note_keys[entry.key] = known or f"note_{await store.counters.take('note')}"
         return self._note_keys[entry.key]
 
-    async def _take_summary(self, store: Store, summary: Summary) -> None:
+    async def _store_summary(self, store: Store, summary: Summary) -> None:
         covered = self._between(summary.conversation, summary.first_turn, summary.last_turn)
         ends = await store.turns.get(covered[:1] + covered[-1:])
         if not ends or ends[0].conversation != ends[-1].conversation:
@@ -164,20 +171,20 @@ class Restoring(Intake):
         if held:
             self._episodes[summary.id] = held.id
 
-    async def _take_reminder(self, store: Store, reminder: Reminder) -> None:
+    async def _store_reminder(self, store: Store, reminder: Reminder) -> None:
         held = await store.reminders.all()
         if known := next((old for old in held if (old.text, old.first) == (reminder.text, reminder.first)), None):
             self._reminders[reminder.id] = known.id
-            self.skipped[Cause.KNOWN] += 1
+            self.skipped[SkipReason.KNOWN] += 1
         elif len(held) >= MOST_REMINDERS:
-            self.skipped[Cause.REMINDER] += 1
+            self.skipped[SkipReason.REMINDER] += 1
         else:
             entry, exchange = self._entries.get(reminder.entry or 0), self._exchanges.get(reminder.exchange or 0)
             stored = await store.reminders.put(replace(reminder, id=0, entry=entry, exchange=exchange))
             self._reminders[reminder.id] = stored.id
             self.receipt.reminders.extend([stored.id])
 
-    async def _take_link(self, store: Store, link: MessageLink) -> None:
+    async def _store_link(self, store: Store, link: MessageLink) -> None:
         """A link to a record that was left out is left out too."""
         if link.turn in self._turns:
             await store.links.add(replace(link, turn=self._turns[link.turn], entry=None, reminder=None))
@@ -186,28 +193,28 @@ class Restoring(Intake):
         elif link.reminder in self._reminders:
             await store.links.add(replace(link, turn=None, entry=None, reminder=self._reminders[link.reminder]))
 
-    async def _take_preferences(self, store: Store, preferences: Preferences) -> None:
-        """Only those that the person has not set here."""
+    async def _store_preferences(self, store: Store, preferences: Preferences) -> None:
+        """Stores those that the person has not set here."""
         own = await store.state.preferences()
         missing = preferences.model_dump(exclude_defaults=True, exclude=set(own.model_dump(exclude_defaults=True)))
         await store.state.prefer(**missing)
         self.receipt.preferences += missing
 
     def _between(self, conversation: int, first: int = 0, last: int = sys.maxsize) -> tuple[int, ...]:
-        """The ends of a range may have been erased before the export was made."""
+        """This memory's ids for a range of the file's turns, whose ends may have been erased before the export."""
         members = self._members[conversation]
-        return _through(self._turns, members[bisect_left(members, first) : bisect_right(members, last)])
+        return _map_ids(self._turns, members[bisect_left(members, first) : bisect_right(members, last)])
 
     def _mapped(self, shown: Shown) -> Shown:
         return Shown(
-            _through(self._turns, shown.turns),
-            _through(self._entries, shown.entries),
-            _through(self._episodes, shown.episodes),
-            _through(self._events, shown.events),
+            _map_ids(self._turns, shown.turns),
+            _map_ids(self._entries, shown.entries),
+            _map_ids(self._episodes, shown.episodes),
+            _map_ids(self._events, shown.events),
         )
 
 
-def _through(ids: Mapping[int, int], old: Iterable[int]) -> tuple[int, ...]:
+def _map_ids(ids: Mapping[int, int], old: Iterable[int]) -> tuple[int, ...]:
     return tuple(ids[number] for number in old if number in ids)
 
 

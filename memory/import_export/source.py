@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from memory.errors import InputError
-from memory.import_export.fields import storable
+from memory.import_export.history import storable
 from memory.text.decoding import encoding_of
 
 HEAD_BYTES = 256 * 1024

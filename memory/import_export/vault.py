@@ -1,13 +1,23 @@
-"""A memory as an Obsidian vault: an index, a page a topic, the logbook, events by month, episodes and documents."""
+"""A memory as an Obsidian vault: its pages, escaping people's text for them, and writing them out."""
 
 import asyncio
+import hashlib
+import io
+import json
+import re
+import unicodedata
+import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 from typing import TypeVar
 
+import yaml
+
 from memory.import_export.json_export import Snapshot, take_snapshot
-from memory.import_export.markdown import PageNames, front_matter, inline, quoted
+from memory.import_export.source import files_under
 from memory.memory import Memory
 from memory.records import DOCUMENTS_THREAD, Author, Entry, Event, Kind, State, Turn
 from memory.tally import quantity
@@ -16,6 +26,15 @@ _AUTHORS = {Author.USER: "by you", Author.MODEL: "by a model", Author.IMPORT: "i
 
 _Record = TypeVar("_Record")
 _Key = TypeVar("_Key", bound=Hashable)
+
+_ACTIVE = re.compile(
+    r"[\\`*\[\]<#$|~^{]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|(?<==)=|(?<=[%<])%|(?<=:):"  # anywhere
+    r"|^[-+>=:]|(?<=\d)[.)](?=\s|$)"  # what could start a block
+)
+_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # no file on Windows can be named so
+_LONGEST_NAME = 48  # characters of up to four bytes, within the usual 255
+
+_WRITTEN = ".mnemogram-pages"  # a digest of each page that was written here, and no text
 
 
 async def export_vault(memory: Memory) -> dict[str, str]:
@@ -84,8 +103,12 @@ class _Vault:
             yield from _section(day, map(self._event, of_day))
 
     def _event(self, event: Event) -> str:
-        notes = [inline(quantity(event.amount, event.unit))] if event.amount is not None else []
-        return "; ".join([inline(event.wording), *notes, *["muted"] * event.muted, *self._citations(event)])
+        parts = [inline(event.wording)]
+        if event.amount is not None:
+            parts.append(inline(quantity(event.amount, event.unit)))
+        if event.muted:
+            parts.append("muted")
+        return "; ".join([*parts, *self._citations(event)])
 
     def _logbook(self) -> Iterator[str]:
         yield "# Logbook"
@@ -101,22 +124,26 @@ class _Vault:
         return f"{line} ^e{entry.id}"
 
     def _claim(self, entry: Entry) -> str:
-        refuter = self._refuters.get(entry.id)
-        notes = [
-            entry.about and f"about {inline(entry.about)}",
-            entry.due and f"due {self._time(entry.due)}",
-            entry.reason and f"reason: {inline(entry.reason)}",
-            _AUTHORS.get(entry.author),
-            entry.pinned and "pinned",
-            entry.muted and "muted",
-            refuter
-            and refuter.value != entry.value
-            and f"**refuted** [[Logbook#^e{refuter.id}|{self._day(refuter.at)}]]",
-            *self._citations(entry),
-        ]
-        remarks = "; ".join(note for note in notes if isinstance(note, str) and note)
+        remarks = "; ".join(self._remarks(entry))
         value = "*retracted*" if entry.value is None else inline(entry.value)
         return f"{value} ({remarks})" if remarks else value
+
+    def _remarks(self, entry: Entry) -> Iterator[str]:
+        if entry.about:
+            yield f"about {inline(entry.about)}"
+        if entry.due:
+            yield f"due {self._time(entry.due)}"
+        if entry.reason:
+            yield f"reason: {inline(entry.reason)}"
+        if entry.author in _AUTHORS:
+            yield _AUTHORS[entry.author]
+        if entry.pinned:
+            yield "pinned"
+        if entry.muted:
+            yield "muted"
+        if (refuter := self._refuters.get(entry.id)) and refuter.value != entry.value:
+            yield f"**refuted** [[Logbook#^e{refuter.id}|{self._day(refuter.at)}]]"
+        yield from self._citations(entry)
 
     def _sitting(self, turns: Sequence[Turn]) -> Iterator[str]:
         first = turns[0]
@@ -125,8 +152,11 @@ class _Vault:
         yield f"# {inline(conversation.title or self._time(first.at))}"
         yield quoted(self._gists.get(first.sitting, ""))
         for turn in turns:
-            marks = [self._time(turn.at)] + [turn.kind] * (turn.kind is not Kind.OWN)
-            marks += [turn.state] * (turn.state is State.PRIVATE)
+            marks = [self._time(turn.at)]
+            if turn.kind is not Kind.OWN:
+                marks.append(turn.kind)
+            if turn.state is State.PRIVATE:
+                marks.append(turn.state)
             yield f"**{inline(turn.speaker or '') or turn.role}**, {', '.join(marks)}"
             if turn.quote:
                 yield f"In reply to: {inline(turn.quote)}"
@@ -165,3 +195,84 @@ def _grouped(records: Iterable[_Record], key: Callable[[_Record], _Key]) -> dict
     for record in records:
         groups[key(record)].append(record)
     return dict(groups)
+
+
+def inline(text: str) -> str:
+    """Escapes people's text so that it stays text: no link, tag, embed, query or HTML."""
+    return _ACTIVE.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def quoted(text: str) -> str:
+    """A block quote with the text's own lines. Plain spaces before one would make it code."""
+    lines = (("\u00a0" * (len(line) - len(line.lstrip())) + inline(line)) for line in text.expandtabs(4).splitlines())
+    return "\n".join(f"> {line}".rstrip() for line in lines)
+
+
+def front_matter(fields: Mapping[str, str]) -> str:
+    values = {
+        key: yaml.safe_dump(value, default_style='"', allow_unicode=True, width=2**30) for key, value in fields.items()
+    }
+    return "---\n" + "".join(f"{key}: {value}" for key, value in values.items()) + "---"
+
+
+class PageNames:
+    """Names that are safe as paths and in links, and distinct even on a disk that ignores case."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def take(self, folder: str, title: str) -> str:
+        kept = (
+            c if unicodedata.category(c)[0] in "LMN" or c == "-" else " " for c in unicodedata.normalize("NFC", title)
+        )
+        stem = " ".join("".join(kept).split())[:_LONGEST_NAME].strip() or "Untitled"
+        name, number = f"{folder}/{stem}", 1
+        while name.casefold() in self._taken or _DEVICE.fullmatch(name.removeprefix(f"{folder}/")):
+            number += 1
+            name = f"{folder}/{stem} {number}"
+        self._taken.add(name.casefold())
+        return name
+
+
+def zip_vault(pages: Mapping[str, str]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in pages.items():
+            archive.writestr(name, text)
+    return packed.getvalue()
+
+
+def write_vault(pages: Mapping[str, str], folder: Path) -> list[str]:
+    """Replaces the pages of an earlier export. Returns those that it left out, as someone else's file is in the way.
+
+    A page that is no longer part of the vault is deleted, so what was forgotten leaves the folder too.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    record, written = folder / _WRITTEN, set()
+    with suppress(FileNotFoundError):
+        written = set(record.read_text(encoding="ascii", errors="ignore").split())
+    wanted = {_mark(name, text.encode()) for name, text in pages.items()}
+    record.write_text("\n".join(written | wanted), encoding="ascii")  # first, in case this is interrupted
+    kept = set()
+    for file in files_under(folder):
+        name = file.relative_to(folder).as_posix()
+        mark = _mark(name, file.read_bytes()) if file.suffix == ".md" else None
+        if mark in wanted:
+            kept.add(name)
+        elif mark in written:
+            file.unlink()
+    in_the_way = []
+    for name, text in pages.items():
+        if name not in kept:
+            try:
+                (folder / name).parent.mkdir(exist_ok=True)
+                with (folder / name).open("xb") as page:
+                    page.write(text.encode())
+            except FileExistsError:
+                in_the_way.append(name)
+    record.write_text("\n".join(sorted(wanted)), encoding="ascii")
+    return in_the_way
+
+
+def _mark(name: str, content: bytes) -> str:
+    return hashlib.sha256(json.dumps(name).encode() + content).hexdigest()

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from memory import Memories, Subject, import_file
+from memory import Memories, MessageLink, Subject, import_file
 from memory.db.backends import MIGRATIONS
 from memory.db.postgres.server import Server
-from memory.records import MessageLink
 from tests.postgres import on_postgres
 
 HERE = Path(__file__).parent

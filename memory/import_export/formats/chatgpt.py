@@ -8,9 +8,20 @@ from datetime import UTC, datetime
 from pydantic import ValidationError
 
 from memory.consolidation.profile import INSTRUCTIONS
-from memory.import_export.fields import Shape, Stamp, Text
 from memory.import_export.formats.assistants import kept_branch, saved_memory
-from memory.import_export.history import Cause, Item, Reading, Said, Skipped, digest, imported_conversation, origin_of
+from memory.import_export.history import (
+    FileModel,
+    ImportedTurn,
+    Item,
+    ReadOptions,
+    Skipped,
+    SkipReason,
+    Text,
+    Timestamp,
+    digest,
+    imported_conversation,
+    origin_of,
+)
 from memory.import_export.json_stream import OPENED, values
 from memory.import_export.source import Source
 from memory.records import Entry, Role, State, Turn
@@ -28,12 +39,12 @@ _WRITING_FENCE = re.compile(r"^:::(?:writing\{.*\})? *(?:\n|$)", re.MULTILINE)
 _MEMORY_NUMBER = re.compile(r"^\d+\. (?:\[(\d{4}-\d\d-\d\d)\]\.? *)?", re.MULTILINE)
 
 
-class Part(Shape):
+class Part(FileModel):
     content_type: str | None = None
     text: Text | None = None
 
 
-class Content(Shape):
+class Content(FileModel):
     content_type: str = "text"
     parts: list[Text | Part | None] | None = None
     model_set_context: Text | None = None
@@ -41,19 +52,19 @@ class Content(Shape):
     user_instructions: Text | None = None
 
 
-class Author(Shape):
+class Author(FileModel):
     role: str
 
 
-class Metadata(Shape):
+class Metadata(FileModel):
     is_visually_hidden_from_conversation: bool | None = None
     is_user_system_message: bool | None = None
 
 
-class Message(Shape):
+class Message(FileModel):
     author: Author
     content: Content | None = None
-    create_time: Stamp | None = None
+    create_time: Timestamp | None = None
     recipient: str | None = None
     channel: str | None = None
     metadata: Metadata | None = None
@@ -76,17 +87,17 @@ class Message(Shape):
         return _as_seen(text) if self.author.role == Role.ASSISTANT else text
 
 
-class Node(Shape):
+class Node(FileModel):
     message: Message | None = None
     parent: str | None = None
 
 
-class Chat(Shape):
+class Chat(FileModel):
     mapping: dict[str, Node]
     id: str | None = None
     conversation_id: str | None = None
     title: Text | None = None
-    create_time: Stamp | None = None
+    create_time: Timestamp | None = None
     current_node: str | None = None
     is_do_not_remember: bool | None = None
 
@@ -107,34 +118,34 @@ class Chat(Shape):
         return message.create_time.timestamp() if message and message.create_time else 0, key
 
 
-def read(sources: Sequence[Source], reading: Reading) -> Iterator[Item]:
+def read(sources: Sequence[Source], options: ReadOptions) -> Iterator[Item]:
     # Conversations carry copies of the whole memory. Only the newest copy lacks what the user has deleted since.
     newest: dict[str, tuple[datetime, str]] = {}
     for chat in _chats(sources):
         if chat is None:
-            yield Skipped(Cause.BROKEN_CONVERSATION)
+            yield Skipped(SkipReason.BROKEN_CONVERSATION)
             continue
         count = sum(node.message is not None for node in chat.mapping.values())
         if chat.is_do_not_remember:
-            yield Skipped(Cause.PRIVATE, count)
+            yield Skipped(SkipReason.PRIVATE, count)
             continue
         identity = chat.conversation_id or chat.id or (chat.title, chat.create_time)
         conversation = imported_conversation("chatgpt", identity, title=chat.title)
-        messages = list(chat.messages(reading.now))
-        yield Skipped(Cause.ABANDONED, count - len(messages))
+        messages = list(chat.messages(options.now))
+        yield Skipped(SkipReason.ABANDONED, count - len(messages))
         for key, message, at in messages:
             for field in _CONTEXT_FIELDS:
                 if context := getattr(message.content, field, None):
                     newest[field] = max(newest.get(field, (at, "")), (at, context))
             if not message.shown:
-                yield Skipped(Cause.HIDDEN)
+                yield Skipped(SkipReason.HIDDEN)
             elif not (text := message.text).strip():
-                yield Skipped(Cause.EMPTY)
+                yield Skipped(SkipReason.EMPTY)
             else:
                 role, origin = Role(message.author.role), origin_of("chatgpt", identity, key)
-                yield Said(conversation, Turn(role=role, text=text, at=at, state=State.IMPORTED, origin=origin))
+                yield ImportedTurn(conversation, Turn(role=role, text=text, at=at, state=State.IMPORTED, origin=origin))
     for field, (at, context) in newest.items():
-        yield from (entry for entry in _memories(field, context, at, reading.now) if entry.value)
+        yield from (entry for entry in _memories(field, context, at, options.now) if entry.value)
 
 
 def _chats(sources: Sequence[Source]) -> Iterator[Chat | None]:

@@ -8,11 +8,22 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from memory.import_export.fields import Shape, Stamp, Text
+from memory.import_export.folder import split_front_matter
 from memory.import_export.formats.assistants import kept_branch, saved_memory
-from memory.import_export.history import Cause, Item, Reading, Said, Skipped, digest, imported_conversation, origin_of
+from memory.import_export.history import (
+    FileModel,
+    ImportedTurn,
+    Item,
+    ReadOptions,
+    Skipped,
+    SkipReason,
+    Text,
+    Timestamp,
+    digest,
+    imported_conversation,
+    origin_of,
+)
 from memory.import_export.json_stream import OPENED, values
-from memory.import_export.notes import split_front_matter
 from memory.import_export.source import Source
 from memory.records import Entry, Kind, Role, State, Turn
 
@@ -24,7 +35,7 @@ _MARKUP = re.compile(
 _HEADING = re.compile(r"#+ (.+)|\*{1,2}([^*]+)\*{1,2}:?")
 
 
-class Block(Shape):
+class Block(FileModel):
     type: str = "text"
     text: Text | None = None
 
@@ -33,16 +44,16 @@ class Block(Shape):
         return "thinking" in self.type or "tool" in self.type
 
 
-class Attachment(Shape):
+class Attachment(FileModel):
     file_name: Text | None = None
     extracted_content: Text | None = None
 
 
-class Message(Shape):
+class Message(FileModel):
     sender: Literal["human", "assistant"]
     uuid: str | None = None
     parent_message_uuid: str | None = None
-    created_at: Stamp | None = None
+    created_at: Timestamp | None = None
     text: Text | None = None
     content: list[Block] | None = None
     attachments: list[Attachment] | None = None
@@ -55,11 +66,11 @@ class Message(Shape):
         return text if self.sender == "human" else _MARKUP.sub("", text).strip()
 
 
-class Chat(Shape):
+class Chat(FileModel):
     chat_messages: list[Message]
     uuid: str | None = None
     name: Text | None = None
-    created_at: Stamp | None = None
+    created_at: Timestamp | None = None
     current_leaf_message_uuid: str | None = None
 
     def kept(self) -> list[tuple[str, Message]]:
@@ -76,35 +87,35 @@ class Chat(Shape):
         return [(key, messages[key]) for key in kept_branch(parents, leaf)]
 
 
-class MemoryFile(Shape):
+class MemoryFile(FileModel):
     path: str
     content: Text
-    updated_at: Stamp | None = None
+    updated_at: Timestamp | None = None
 
 
-class SavedMemories(Shape):
+class SavedMemories(FileModel):
     conversations_memory: Text | None = None
     project_memories: dict[str, Text | None] | None = None
     memory_files: list[MemoryFile] | None = None
 
 
-def read(sources: Sequence[Source], reading: Reading) -> Iterator[Item]:
+def read(sources: Sequence[Source], options: ReadOptions) -> Iterator[Item]:
     for source in sources:
         for _, value in values(source, opened=[""]):
             try:
                 if isinstance(value, dict) and value.keys() & SavedMemories.model_fields:
-                    yield from _memories(SavedMemories.model_validate(value), reading.now)
+                    yield from _memories(SavedMemories.model_validate(value), options.now)
                 elif value is not OPENED:
-                    yield from _turns(Chat.model_validate(value), reading.now)
+                    yield from _turns(Chat.model_validate(value), options.now)
             except ValidationError:
-                yield Skipped(Cause.BROKEN_CONVERSATION)
+                yield Skipped(SkipReason.BROKEN_CONVERSATION)
 
 
 def _turns(chat: Chat, now: datetime) -> Iterator[Item]:
     identity = chat.uuid or (chat.name, chat.created_at)
     conversation = imported_conversation("claude", identity, title=chat.name)
     kept, at = chat.kept(), chat.created_at or now
-    yield Skipped(Cause.ABANDONED, len(chat.chat_messages) - len(kept))
+    yield Skipped(SkipReason.ABANDONED, len(chat.chat_messages) - len(kept))
     for key, message in kept:
         at, origin = message.created_at or at, origin_of("claude", identity, key)
         role = Role.USER if message.sender == "human" else Role.ASSISTANT
@@ -120,11 +131,13 @@ def _turns(chat: Chat, now: datetime) -> Iterator[Item]:
                     speaker=name,
                     origin=f"{origin}#{number}",
                 )
-                yield Said(conversation, page)
+                yield ImportedTurn(conversation, page)
         if (text := message.seen).strip():
-            yield Said(conversation, Turn(role=role, text=text, at=at, state=State.IMPORTED, origin=origin))
+            yield ImportedTurn(conversation, Turn(role=role, text=text, at=at, state=State.IMPORTED, origin=origin))
         else:
-            yield Skipped(Cause.HIDDEN if any(block.hidden for block in message.content or ()) else Cause.EMPTY)
+            yield Skipped(
+                SkipReason.HIDDEN if any(block.hidden for block in message.content or ()) else SkipReason.EMPTY
+            )
 
 
 def _memories(saved: SavedMemories, now: datetime) -> Iterator[Entry]:

@@ -10,31 +10,43 @@ from typing import Annotated
 from pydantic import BeforeValidator, ValidationError
 
 from memory.errors import InputError
-from memory.import_export.fields import Moment, Shape, Text, explain
-from memory.import_export.history import Cause, Item, Reading, Said, Skipped, digest, imported_conversation, origin_of
+from memory.import_export.history import (
+    FileModel,
+    ImportedTurn,
+    IsoTime,
+    Item,
+    ReadOptions,
+    Skipped,
+    SkipReason,
+    Text,
+    digest,
+    explain,
+    imported_conversation,
+    origin_of,
+)
 from memory.import_export.source import MOST_RECORD, Source
 from memory.records import Kind, Role, State, Turn
 
 
-class Line(Shape):
+class Line(FileModel):
     user: Text | None = None
     role: Annotated[Role, BeforeValidator(lambda role: str(role).strip().lower())]
     text: Text
-    at: Annotated[Moment | None, BeforeValidator(lambda at: at or None)] = None
+    at: Annotated[IsoTime | None, BeforeValidator(lambda at: at or None)] = None
     speaker: Text | None = None
     kind: Kind = Kind.OWN
 
 
-def read(sources: Sequence[Source], reading: Reading) -> Iterator[Item]:
+def read(sources: Sequence[Source], options: ReadOptions) -> Iterator[Item]:
     conversation = imported_conversation("lines")
     for source in sources:
         times: dict[str, datetime] = {}
-        with closing(_Tally()) as tally:
-            for user, line in _lines(source, reading):
+        with closing(_LineCounter()) as tally:
+            for user, line in _lines(source, options):
                 if not line.text.strip():
-                    yield Skipped(Cause.EMPTY)
+                    yield Skipped(SkipReason.EMPTY)
                     continue
-                times[user] = line.at or times.get(user, reading.now)
+                times[user] = line.at or times.get(user, options.now)
                 when = line.at.timestamp() if line.at and line.at.tzinfo else line.at
                 content = origin_of(line.role, line.text, when, line.speaker or None)
                 turn = Turn(
@@ -46,16 +58,16 @@ def read(sources: Sequence[Source], reading: Reading) -> Iterator[Item]:
                     state=State.IMPORTED,
                     origin=f"{content}#{tally.count(digest(user, content))}",
                 )
-                yield Said(conversation, turn, user)
+                yield ImportedTurn(conversation, turn, user)
 
 
-def _lines(source: Source, reading: Reading) -> Iterator[tuple[str, Line]]:
+def _lines(source: Source, options: ReadOptions) -> Iterator[tuple[str, Line]]:
     with source.open(errors="surrogateescape") as file:
         for number, raw in enumerate(iter(lambda: file.readline(MOST_RECORD), ""), 1):
             if not (text := raw.lstrip("\ufeff").strip()):  # files that were joined keep their byte order marks
                 continue
             line = _parse(text)
-            if isinstance(line, Line) and (user := reading.user or (line.user or "").strip()):
+            if isinstance(line, Line) and (user := options.user or (line.user or "").strip()):
                 yield user, line
             else:
                 fault = line if isinstance(line, str) else '"user" is missing, and no --user was given'
@@ -77,7 +89,7 @@ def _parse(text: str) -> Line | str:
         return "it holds a number too long, or a nesting too deep, to read"
 
 
-class _Tally:
+class _LineCounter:
     """Numbers equal lines, so that each is a turn of its own. A temporary database spills to disk as it grows."""
 
     def __init__(self) -> None:

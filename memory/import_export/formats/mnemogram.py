@@ -11,8 +11,20 @@ from pydantic import Field, NaiveDatetime, ValidationError
 
 from memory.db.tables.state import Preferences
 from memory.errors import InputError
-from memory.import_export.fields import LONGEST_TEXT, Shape, Stamp, Text, explain
-from memory.import_export.history import IMPORTED, IMPORTED_THREAD, Cause, Item, Said, Skipped, origin_of
+from memory.import_export.history import (
+    IMPORTED,
+    IMPORTED_THREAD,
+    LONGEST_TEXT,
+    FileModel,
+    ImportedTurn,
+    Item,
+    Skipped,
+    SkipReason,
+    Text,
+    Timestamp,
+    explain,
+    origin_of,
+)
 from memory.import_export.json_export import VERSION
 from memory.import_export.json_stream import OPENED, values
 from memory.import_export.source import Source
@@ -44,10 +56,10 @@ _OLD_MESSAGE = re.compile(r"(?P<version>(?P<message>telegram:[^@#]+)(?P<edit>@\d
 _OLD_ANSWER = "reply:"
 
 Number = Annotated[int, Field(gt=0, lt=2**62)]
-_Shape = TypeVar("_Shape", bound=Shape)
+_Model = TypeVar("_Model", bound=FileModel)
 
 
-class ConversationFields(Shape):
+class ConversationFields(FileModel):
     id: Number
     thread: Text = IMPORTED_THREAD
     title: Text | None = None
@@ -57,12 +69,12 @@ class ConversationFields(Shape):
     window_start: int = 0
 
 
-class TurnFields(Shape):
+class TurnFields(FileModel):
     id: Number
     conversation: Number
     role: Role
     text: Text
-    at: Stamp
+    at: Timestamp
     kind: Kind = Kind.OWN
     state: State = State.IMPORTED
     speaker: Text | None = None
@@ -78,10 +90,10 @@ class TurnFields(Shape):
     exchange: int = 0
 
 
-class LinkFields(Shape):
+class LinkFields(FileModel):
     message: Text
     edit: Text | None = None
-    edited_at: Stamp | None = None
+    edited_at: Timestamp | None = None
     turn: int | None = None
     entry: int | None = None
     reminder: int | None = None
@@ -90,17 +102,17 @@ class LinkFields(Shape):
     files: tuple[Text, ...] = ()
 
 
-class EntryFields(Shape):
+class EntryFields(FileModel):
     id: Number
     topic: Text
     key: Text
     value: Text | None
-    at: Stamp
-    said_at: Stamp
+    at: Timestamp
+    said_at: Timestamp
     author: Author = Author.IMPORT
     sources: tuple[int, ...] = ()
     about: Text | None = None
-    due: Stamp | None = None
+    due: Timestamp | None = None
     importance: float = Field(ORDINARY, ge=0, le=1)
     reason: Text | None = None
     triggers: tuple[Text, ...] = ()
@@ -112,11 +124,11 @@ class EntryFields(Shape):
     topic_label: Text | None = None
 
 
-class EventFields(Shape):
+class EventFields(FileModel):
     id: Number
     text: Text = Field(min_length=1)
     on: date = Field(ge=date(1000, 1, 1), lt=date(9000, 1, 1))
-    said_at: Stamp
+    said_at: Timestamp
     sources: tuple[int, ...] = ()
     tags: tuple[Text, ...] = ()
     amount: float | None = None
@@ -127,32 +139,32 @@ class EventFields(Shape):
     secret: bool = False
 
 
-class SummaryFields(Shape):
+class SummaryFields(FileModel):
     id: Number
     conversation: Number
     first_turn: int
     last_turn: int
-    at: Stamp
+    at: Timestamp
     text: Text
     sitting: int | None = None
 
 
-class ReminderFields(Shape):
+class ReminderFields(FileModel):
     """Without the thread: a file must not choose which chat the bot writes to."""
 
     text: Text
     first: NaiveDatetime
-    due: Stamp | None
+    due: Timestamp | None
     rule: str | None = None
     zone: str | None = None
-    snoozed: Stamp | None = None
+    snoozed: Timestamp | None = None
     compose: bool = False
     entry: int | None = None
     exchange: int | None = None
     id: int = 0
 
 
-class PreferenceFields(Shape):
+class PreferenceFields(FileModel):
     """Without the model: which ones may be chosen is up to this bot's owner."""
 
     timezone: str | None = None
@@ -162,7 +174,7 @@ class PreferenceFields(Shape):
     follow_ups: bool = False
 
 
-class Header(Shape):
+class Header(FileModel):
     """All but the turns and their links, which may be too many to hold."""
 
     mnemogram: int
@@ -197,7 +209,7 @@ def read(source: Source, held: Header) -> Iterator[Item]:
     zone, zones = held.preferences.timezone, {None, *available_timezones()}
     for reminder in held.reminders:
         possible = reminder.zone in zones and is_schedulable(reminder.rule, reminder.first)
-        yield Reminder(**dict(reminder)) if possible else Skipped(Cause.REMINDER)
+        yield Reminder(**dict(reminder)) if possible else Skipped(SkipReason.REMINDER)
     if held.mnemogram >= _LINKS_SINCE:
         links = (value for path, value in values(source, _OPENED) if path == "{}.message_links[]")
         for number, value in enumerate(links, 1):
@@ -206,7 +218,7 @@ def read(source: Source, held: Header) -> Iterator[Item]:
 
 
 def restored_origin(turn: Turn) -> str:
-    """A channel's origin cannot stay: another bot's message numbers would collide with it, and be dropped."""
+    """The turn's origin once imported. A channel's own could collide with a new message, which would be dropped."""
     if turn.origin and (turn.origin.startswith(IMPORTED) or turn.kind is Kind.DOCUMENT):
         return turn.origin
     return origin_of("restored", turn.origin or turn.id, turn.at.timestamp())
@@ -220,7 +232,7 @@ def _turns(source: Source, held: Header) -> Iterator[Item]:
         turn = Turn(**dict(_validated(TurnFields, value, f"{source.name}, turn {number}")))
         fields = listed.get(turn.conversation) or ConversationFields(id=turn.conversation)
         if fields.private or turn.state is State.PRIVATE:
-            yield Skipped(Cause.PRIVATE)
+            yield Skipped(SkipReason.PRIVATE)
             continue
         link = None
         if held.mnemogram < _LINKS_SINCE:
@@ -236,7 +248,7 @@ def _turns(source: Source, held: Header) -> Iterator[Item]:
         )
         if fields.id not in opened:
             opened[fields.id] = _conversation(fields, first=turn)
-        yield Said(opened[fields.id], turn)
+        yield ImportedTurn(opened[fields.id], turn)
         if link:
             yield link
 
@@ -264,7 +276,7 @@ def _conversation(fields: ConversationFields, first: Turn) -> Conversation:
     )
 
 
-def _validated(shape: type[_Shape], value: object, place: str) -> _Shape:
+def _validated(shape: type[_Model], value: object, place: str) -> _Model:
     try:
         return shape.model_validate(value)
     except ValidationError as error:

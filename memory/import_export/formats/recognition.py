@@ -8,7 +8,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from memory.errors import InputError
-from memory.import_export.fields import storable
+from memory.import_export.history import storable
 from memory.import_export.source import DamagedError, Source, Unpacker
 
 
@@ -44,7 +44,7 @@ _SIGNATURES = {
 }
 _KEY = re.compile(r'"(\w+)"\s*:')  # inside a string the quotes are escaped, so text cannot match
 # Files that come with an export, and hold none. Each says what it is, and which export may lie deeper.
-_SIGNPOSTS = {
+_COMPANION_FILES = {
     r'\A<.*class="page_wrap"': (
         "Telegram's HTML export. In Telegram Desktop, export again with the format set to JSON",
         None,
@@ -71,7 +71,7 @@ def is_export(path: Path, *, scratch: Path | None = None) -> bool:
         with ExitStack() as stack:
             unpacker = Unpacker(stack, scratch)
             return any(
-                faults or any(_format_of(source) or _signpost(source) for source in level)
+                faults or any(_format_of(source) or _companion_advice(source) for source in level)
                 for level, faults in _levels(unpacker.sources(path), unpacker, path.is_dir())
             )
     except InputError as error:
@@ -94,8 +94,8 @@ def identify(path: Path, stack: ExitStack, scratch: Path | None = None) -> Expor
                 raise faults[0]  # it may be another part of the same export
             left_out = (f"Left out: {storable(str(found[each][0].path))} ({each}). Import it alone." for each in others)
             return Export(best, found[best], tuple(left_out))
-        if signpost := next(filter(None, map(_signpost, level)), None):
-            advice, deeper = signpost
+        if companion := next(filter(None, map(_companion_advice, level)), None):
+            advice, deeper = companion
             refusals.append(InputError(f"{path.name} {'is' if len(sources) == 1 else 'holds'} {advice}."))
             wanted = [deeper] if deeper else []
         elif Format.NOTES in wanted and path.is_dir() and any(map(_is_note, level)):
@@ -141,11 +141,11 @@ def _format_of(source: Source) -> Format | None:
     return Format.LINES if head[0] == "{" and {"role", "text"} <= set(_KEY.findall(first_line)) else None
 
 
-def _signpost(source: Source) -> tuple[str, Format | None] | None:
+def _companion_advice(source: Source) -> tuple[str, Format | None] | None:
     if source.path.suffix.lower() == ".md":
         return None
     head = source.head.lstrip()
-    return next((sign for mark, sign in _SIGNPOSTS.items() if re.search(mark, head, re.DOTALL)), None)
+    return next((sign for mark, sign in _COMPANION_FILES.items() if re.search(mark, head, re.DOTALL)), None)
 
 
 def _is_note(source: Source) -> bool:

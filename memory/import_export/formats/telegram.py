@@ -10,8 +10,19 @@ from typing import Annotated
 from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, TypeAdapter, ValidationError
 
 from memory.errors import InputError
-from memory.import_export.fields import Moment, Shape, Stamp, Text, storable
-from memory.import_export.history import Cause, Item, Said, Skipped, imported_conversation, origin_of
+from memory.import_export.history import (
+    FileModel,
+    ImportedTurn,
+    IsoTime,
+    Item,
+    Skipped,
+    SkipReason,
+    Text,
+    Timestamp,
+    imported_conversation,
+    origin_of,
+    storable,
+)
 from memory.import_export.json_stream import OPENED, values
 from memory.import_export.source import Source
 from memory.records import Conversation, Kind, Role, State, Turn
@@ -24,17 +35,20 @@ _UNNAMED = "Deleted account"
 Id = Annotated[str, AfterValidator(lambda name: name.removeprefix("user"))]
 # Seconds since 1970 or, in an old export, the exporting computer's clock.
 Time = Annotated[
-    Moment, BeforeValidator(lambda at: _SECONDS.validate_python(at).isoformat() if str(at).isdigit() else at)
+    IsoTime, BeforeValidator(lambda at: _SECONDS.validate_python(at).isoformat() if str(at).isdigit() else at)
 ]
-_SECONDS = TypeAdapter[datetime](Stamp)
+_SECONDS = TypeAdapter[datetime](Timestamp)
 
 
-class Span(Shape):
+class Span(FileModel):
     text: Text = ""
     href: Text | None = None
 
+    def __str__(self) -> str:
+        return f"{self.text} ({self.href})" if self.href else self.text
 
-class Message(Shape):
+
+class Message(FileModel):
     id: str
     at: Time = Field(validation_alias=AliasChoices("date_unixtime", "date"))
     edited_at: Time | None = Field(None, validation_alias=AliasChoices("edited_unixtime", "edited"))
@@ -53,7 +67,7 @@ class Message(Shape):
     @property
     def words(self) -> str:
         spans = self.text if isinstance(self.text, list) else [self.text or _rich_text(self.rich_message)]
-        return "".join(s if isinstance(s, str) else f"{s.text} ({s.href})" if s.href else s.text for s in spans)
+        return "".join(map(str, spans))
 
 
 @dataclass
@@ -127,12 +141,12 @@ def read(export: Outline, me: str | None) -> Iterator[Item]:
     conversations = [_conversation(chat) for chat in export.chats]
     for number, key, value in _contents(export.sources):
         if key in ("", ".messages") and value is not OPENED:
-            yield Skipped(Cause.BROKEN_CONVERSATION)
+            yield Skipped(SkipReason.BROKEN_CONVERSATION)
         elif key == ".messages[]":
             try:
                 yield _item(Message.model_validate(value), export.chats[number], conversations[number], me)
             except ValidationError:
-                yield Skipped(Cause.BROKEN_MESSAGE)
+                yield Skipped(SkipReason.BROKEN_MESSAGE)
 
 
 def _contents(sources: Sequence[Source]) -> Iterator[tuple[int, str, object]]:
@@ -140,7 +154,8 @@ def _contents(sources: Sequence[Source]) -> Iterator[tuple[int, str, object]]:
     number = -1
     for source in sources:
         for path, value in values(source, _OPENED):
-            number += path in _CHATS
+            if path in _CHATS:
+                number += 1
             chat = next((chat for chat in reversed(_CHATS) if path.startswith(chat)), None)
             if chat is None:
                 raise InputError(f"{source.name} is not as Telegram Desktop wrote it. Import the original result.json.")
@@ -154,9 +169,9 @@ def _conversation(chat: Chat) -> Conversation:
 
 def _item(message: Message, chat: Chat, conversation: Conversation, me: str | None) -> Item:
     if message.type == "service":
-        return Skipped(Cause.SERVICE)
+        return Skipped(SkipReason.SERVICE)
     if not (text := message.words).strip():
-        return Skipped(Cause.EMPTY)
+        return Skipped(SkipReason.EMPTY)
     is_forward = "forwarded_from" in message.model_fields_set
     is_bot = chat.fields.get("type") == "bot_chat" and message.sender == chat.fields.get("id")
     is_mine = me is not None and message.sender == me and not is_forward and not message.via_bot
@@ -169,7 +184,7 @@ def _item(message: Message, chat: Chat, conversation: Conversation, me: str | No
         state=State.IMPORTED,
         origin=origin_of(conversation.origin, message.id),
     )
-    return Said(conversation, turn, edited_at=message.edited_at)
+    return ImportedTurn(conversation, turn, edited_at=message.edited_at)
 
 
 def _rich_text(node: object, between: str = "\n") -> str:

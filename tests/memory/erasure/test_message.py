@@ -4,8 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from memory import Document, Entry, Event, Kind, Page, Role, Subject, Turn, export_json, import_file
-from memory.records import MessageLink
+from memory import Document, Entry, Event, Kind, MessageLink, Page, Role, Subject, Turn, export_json, import_file
 
 LEASE = Document(title="lease.txt", origin="lease", pages=(Page("No quokkas"), Page("The rent is 900")))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memory.import_export.history import Cause
+from memory.import_export.history import SkipReason
 from memory.records import Author, Role
 from tests.memory.import_export.samples import START, gpt_chat, gpt_message, moment, texts, values
 
@@ -30,7 +30,7 @@ async def test_only_the_kept_branch_is_read_or_else_the_newest(bring, ana, curre
     report = await bring([chat])
 
     assert await texts(ana) == ["Name my cat", kept]
-    assert report.skipped == {Cause.ABANDONED: 1}
+    assert report.skipped == {SkipReason.ABANDONED: 1}
 
 
 async def test_a_tree_that_loops_is_read_once(bring, ana):
@@ -61,7 +61,7 @@ async def test_hidden_nodes_reasoning_and_tools_are_left_out(bring, ana):
     report = await bring([chat])
 
     assert await texts(ana) == ["What is it?\nAnd this one?", "A cat."]
-    assert report.skipped == {Cause.HIDDEN: 6, Cause.EMPTY: 1}
+    assert report.skipped == {SkipReason.HIDDEN: 6, SkipReason.EMPTY: 1}
     assert (await ana.store.turns.latest()).at == moment(8 * 60)
 
 
@@ -114,11 +114,11 @@ async def test_a_conversation_marked_not_to_be_remembered_is_not_read(bring, ana
 
     report = await bring([chat])
 
-    assert (await texts(ana), await values(ana), report.skipped) == ([], [], {Cause.PRIVATE: 2})
+    assert (await texts(ana), await values(ana), report.skipped) == ([], [], {SkipReason.PRIVATE: 2})
 
 
 async def test_a_broken_conversation_is_counted_and_the_rest_is_read(bring, ana):
     report = await bring([gpt_chat("A", "first"), {"mapping": 7}, None, gpt_chat("B", "last")])
 
     assert await texts(ana) == ["first", "last"]
-    assert report.skipped == {Cause.BROKEN_CONVERSATION: 2}
+    assert report.skipped == {SkipReason.BROKEN_CONVERSATION: 2}

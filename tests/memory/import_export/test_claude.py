@@ -1,4 +1,4 @@
-from memory.import_export.history import Cause
+from memory.import_export.history import SkipReason
 from memory.import_export.importing import import_file
 from memory.records import Author, Kind, Role
 from tests.memory.import_export.samples import claude_chat, moment, texts, values, write_zip
@@ -38,7 +38,7 @@ async def test_an_edited_message_replaces_its_branch(bring, ana):
     report = await bring([chat])
 
     assert await texts(ana) == ["Hi", "Hello", "Porto?", "Warm"]
-    assert report.skipped == {Cause.ABANDONED: 2}
+    assert report.skipped == {SkipReason.ABANDONED: 2}
 
 
 async def test_an_attachment_is_kept_but_is_not_the_users_own_words(bring, ana):
@@ -63,6 +63,6 @@ async def test_memories_become_entries_and_a_later_wording_supersedes(tmp_path, 
     report = await import_file(tmp_path / "parts", memories, user="ana")
     await bring([{"conversations_memory": "**Work context**\n\nTeaches maths."}])
 
-    assert (report.turns, report.entries, report.skipped) == (1, 4, {Cause.BROKEN_CONVERSATION: 1})
+    assert (report.turns, report.entries, report.skipped) == (1, 4, {SkipReason.BROKEN_CONVERSATION: 1})
     assert await values(ana) == ["Has a cat.", "Writes a book.", "Likes tea.", "Teaches maths."]
     assert {entry.author for entry in await ana.store.logbook.after()} == {Author.IMPORT}

@@ -2,10 +2,9 @@ import pytest
 
 from memory import Subject
 from memory.errors import InputError
-from memory.import_export.folder import sync_folder
+from memory.import_export.folder import parse_note, read_note, sync_folder
 from memory.import_export.importing import import_file
-from memory.import_export.notes import parse_note, read_note
-from memory.import_export.receipts import undo_import
+from memory.import_export.storing import undo_import
 from tests.memory.import_export.samples import gpt_chat, texts, write
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from memory.erasure.plan import Subject
 from memory.errors import ErasedError, InputError
-from memory.import_export.history import Cause
+from memory.import_export.history import SkipReason
 from memory.import_export.importing import import_file
-from memory.import_export.receipts import undo_import
+from memory.import_export.storing import undo_import
 from memory.memories import Memories
 from memory.records import Entry, Role, Turn
 from tests.memory.import_export.samples import (
@@ -37,7 +37,7 @@ async def test_the_same_export_twice_and_then_a_newer_one_leave_no_duplicates(br
     newer = await bring(SHAPES[shape]("ok", "ok", "ok", "new"))
 
     assert await texts(ana) == ["ok", "ok", "ok", "new"]
-    assert (newer.turns, newer.skipped) == (2, {Cause.KNOWN: 2})
+    assert (newer.turns, newer.skipped) == (2, {SkipReason.KNOWN: 2})
     assert len(await ana.store.conversations.all()) == 1
 
 

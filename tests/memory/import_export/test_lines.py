@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from memory.errors import InputError
-from memory.import_export.history import Cause
+from memory.import_export.history import SkipReason
 from memory.records import Role, State
 from tests.memory.import_export.samples import as_lines, line, texts
 
@@ -30,7 +30,7 @@ async def test_equal_lines_are_two_turns_but_the_same_file_stores_nothing_twice(
     again = await bring(file)
 
     assert await texts(ana) == ["yes", "no", "yes"]
-    assert (again.turns, again.skipped, again.import_id) == (0, {Cause.KNOWN: 3}, None)
+    assert (again.turns, again.skipped, again.import_id) == (0, {SkipReason.KNOWN: 3}, None)
 
 
 async def test_a_time_spelled_another_way_is_the_same_turn(bring, ana):

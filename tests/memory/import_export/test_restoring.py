@@ -7,9 +7,9 @@ from memory.db.tables.state import PENDING, Preferences
 from memory.documents import Document, Page
 from memory.erasure.plan import Subject
 from memory.errors import InputError
-from memory.import_export.history import Cause
+from memory.import_export.history import SkipReason
 from memory.import_export.json_export import export_json, take_snapshot
-from memory.import_export.receipts import undo_import
+from memory.import_export.storing import undo_import
 from memory.records import Entry, Reminder, Role, Shown, State, Summary, Turn, document_reference
 from tests.memory.import_export.samples import gpt_chat, texts, values
 
@@ -169,7 +169,7 @@ async def test_only_a_reminder_that_the_bot_could_have_set_is_restored(lived, br
     report = await bring(export, user="boris")
 
     assert [reminder.thread for reminder in await boris.store.reminders.all()] == ["main"] * restored
-    assert report.skipped == ({} if restored else {Cause.REMINDER: 1})
+    assert report.skipped == ({} if restored else {SkipReason.REMINDER: 1})
 
 
 async def test_a_vendors_export_is_still_known_after_a_move(ana, bring, boris):
@@ -192,7 +192,7 @@ async def test_private_turns_are_exported_but_not_imported_and_private_mode_stay
 
     assert "Off the record" in export
     assert "Off the record" not in await texts(boris)
-    assert report.skipped == {Cause.PRIVATE: 1}
+    assert report.skipped == {SkipReason.PRIVATE: 1}
     assert (await boris.store.conversations.current("main")).private
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from memory import Subject
 from memory.errors import InputError
-from memory.import_export.history import Cause
+from memory.import_export.history import SkipReason
 from memory.records import Role
 from tests.memory.import_export.samples import START, moment, telegram_chat, texts
 
@@ -124,7 +124,7 @@ async def test_what_is_skipped_is_counted_by_cause(bring, ana):
 
     assert await texts(ana) == ["kept"]
     assert report.skipped == dict.fromkeys(
-        [Cause.SERVICE, Cause.EMPTY, Cause.BROKEN_MESSAGE, Cause.BROKEN_CONVERSATION], 1
+        [SkipReason.SERVICE, SkipReason.EMPTY, SkipReason.BROKEN_MESSAGE, SkipReason.BROKEN_CONVERSATION], 1
     )
 
 

@@ -12,11 +12,9 @@ from markdown_it import MarkdownIt
 
 from memory.db.tables.state import Preferences
 from memory.documents import Document, Page
+from memory.import_export.folder import split_front_matter
 from memory.import_export.json_export import Snapshot
-from memory.import_export.markdown import inline, quoted
-from memory.import_export.notes import split_front_matter
-from memory.import_export.vault import export_vault, vault_pages
-from memory.import_export.vault_files import write_vault, zip_vault
+from memory.import_export.vault import export_vault, inline, quoted, vault_pages, write_vault, zip_vault
 from memory.records import Entry, Role, Summary, Turn
 from tests.memory.import_export.samples import moment, write
 

@@ -45,7 +45,11 @@ class EmbeddingQueue:
         return int(count)
 
     async def drain(self, progress: Progress | None = None, *, replies: bool = True) -> None:
-        done, total = 0, await self.length(replies=False) + (await self.length(replies=True) if replies else 0)
+        """Embeds all that waits, or all but the replies."""
+        done = 0
+        total = await self.length(replies=False)
+        if replies:
+            total += await self.length(replies=True)
         taking_in: asyncio.Task[object] | None = None
         try:
             while count := await self.embed(replies=False) or (replies and await self.embed(replies=True)):
@@ -62,7 +66,8 @@ class EmbeddingQueue:
 
     async def embed(self, *, replies: bool, most: int = 0) -> int:
         """One batch, in one transaction. Returns its size, which is 0 when none was left."""
-        store, embedder, most = self._store, self._embedder, most or AT_ONCE
+        store, embedder = self._store, self._embedder
+        most = most or AT_ONCE
         async with self._locks[replies]:
             epoch, state = await store.epoch(), await self._for_this_model()
             after = state.reached(self._embedder.name, replies=replies)
@@ -76,7 +81,8 @@ class EmbeddingQueue:
             )
             if not rows:
                 return 0
-            texts = await self._passages.texts(row[0] for row in rows)
+            ids = [row["id"] for row in rows]
+            texts = await self._passages.texts(ids)
             vectors = await embedder.embed_passages(list(texts.values())) if texts else np.empty((0, 0), np.float32)
             if not np.isfinite(vectors).all():
                 raise EmbedderError(f"{embedder.name} returned vectors that are not numbers. Choose another model.")
@@ -86,9 +92,9 @@ class EmbeddingQueue:
                 if unchanged and after == now.reached(embedder.name, replies=replies):
                     await self._vectors.add(list(texts), vectors, after=now.serial)
                     now.serial += len(texts)
-                    now.advance(rows[-1][0] if len(rows) == most else state.passage, replies=replies)
+                    now.advance(ids[-1] if len(ids) == most else state.passage, replies=replies)
                     await now.write(store)
-            return len(rows)
+            return len(ids)
 
     async def _for_this_model(self) -> IndexState:
         store, name = self._store, self._embedder.name

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime, time
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -34,9 +35,18 @@ class PassageKind(StrEnum):
     EVENT = "event"
 
 
+class RecordKey(NamedTuple):
+    """A record's id, in the field for its kind."""
+
+    turn: int | None = None
+    entry: int | None = None
+    episode: int | None = None
+    event: int | None = None
+
+
 @dataclass(slots=True)
 class Passage:
-    """A row of `passages`. Not frozen, only because a search builds hundreds and that takes five times as long."""
+    """A row of `passages`. The index fills in `id` and `news` when it stores one."""
 
     id: int
     turn: int | None
@@ -56,9 +66,9 @@ class Passage:
     event: int | None = None
 
     @property
-    def record(self) -> tuple[int | None, ...]:
+    def record(self) -> RecordKey:
         """Equal for the passages of one record."""
-        return self.turn, self.entry, self.episode, self.event
+        return RecordKey(self.turn, self.entry, self.episode, self.event)
 
     @property
     def is_statement(self) -> bool:
@@ -69,7 +79,9 @@ class Passage:
 
     def embedded_text(self, record: Record) -> str:
         text = self.text(record)
-        return opening(text, OPENING * (2 if self.parts == 1 else 1)) if self.kind == PassageKind.ASSISTANT else text
+        if self.kind != PassageKind.ASSISTANT:
+            return text
+        return opening(text, 2 * OPENING if self.parts == 1 else OPENING)
 
 
 def text_of(record: Record) -> str:
@@ -240,15 +252,16 @@ class PassageTable:
 
     async def records(self, passages: Sequence[Passage]) -> dict[int, Record]:
         """By passage id. A passage whose record has just been erased is left out."""
-        store, found = self._store, dict[tuple[int | None, ...], Record]()
+        store = self._store
+        found: dict[RecordKey, Record] = {}
         if ids := {passage.turn for passage in passages if passage.turn}:
-            found |= {(turn.id, None, None, None): turn for turn in await store.turns.get(ids)}
+            found |= {RecordKey(turn=turn.id): turn for turn in await store.turns.get(ids)}
         if ids := {passage.entry for passage in passages if passage.entry}:
-            found |= {(None, entry.id, None, None): entry for entry in await store.logbook.get(ids)}
+            found |= {RecordKey(entry=entry.id): entry for entry in await store.logbook.get(ids)}
         if ids := {passage.episode for passage in passages if passage.episode}:
-            found |= {(None, None, episode.id, None): episode for episode in await store.summaries.get(ids)}
+            found |= {RecordKey(episode=episode.id): episode for episode in await store.summaries.get(ids)}
         if ids := {passage.event for passage in passages if passage.event}:
-            found |= {(None, None, None, event.id): event for event in await store.events.get(ids)}
+            found |= {RecordKey(event=event.id): event for event in await store.events.get(ids)}
         return {p.id: record for p in passages if (record := found.get(p.record))}
 
     async def texts(self, ids: Iterable[int]) -> dict[int, str]:

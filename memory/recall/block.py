@@ -88,7 +88,8 @@ def _lines(excerpts: Sequence[Excerpt], entries: Collection[int | None], zone: t
 
 
 def _joined(run: Sequence[Excerpt]) -> str:
-    text, previous = GAP.lstrip() if run[0].passage.start else "", None
+    text = GAP.lstrip() if run[0].passage.start else ""
+    previous = None
     for excerpt in run:
         if previous:
             continues = previous.record is excerpt.record and previous.passage.id + 1 == excerpt.passage.id

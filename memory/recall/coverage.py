@@ -5,6 +5,7 @@ import heapq
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from memory.db.database import IN_LIST, as_list
@@ -22,6 +23,7 @@ PARTIAL = "(Only some of the matches are shown. There are more.)"
 DAYS_LISTED = 4  # more repeats than this are counted by month
 MONTHS_LISTED = 6
 MOST_TAGS = 3
+WORDS_TRIED = 50  # of the question, where the best event has no tags
 NEARLY_AS_WELL = 0.6
 # The evidence from which an event that was found brings the totals of its kind.
 COUNTED_FROM = 0.1
@@ -83,31 +85,53 @@ def countable(ranking: Ranking) -> list[int]:
 
 
 async def totals(store: Store, question: Question, found: Sequence[Event], visible: Visibility) -> list[str]:
-    """For the tags that the question names, or else those of the best of the events that it found."""
+    """A line for each kind of event that the question is about, and each period that it names."""
     if not found:
         return []
-    best, zone = found[0], question.query.zone
-    tags = dict.fromkeys(tag for event in found for tag in event.tags)
-    named = [tag for tag in tags if (stems := stems_of(tag)) and stems <= question.terms] or best.tags[::-1]
-    filters: list[tuple[list[str], str]] = [([tag], "") for tag in named]
-    if not filters:
-        asked = (word for word in re.findall(r"\w+", question.query.text)[:50] if stems_of(word))
-        filters += [([], word) for word in asked if matcher(word)(best.text)]
+    zone = question.query.zone
     spans: list[tuple[date | None, date | None]] = [
         (period.since.astimezone(zone).date(), (period.until.astimezone(zone) - timedelta(seconds=1)).date())
         for period in question.periods
     ]
+    filters = _filters(question, found)[:MOST_TAGS]
     lines = []
     for first, last in spans or [(None, None)]:
-        events, counted = visible.filter(await store.events.between(first, last)), []
-        for wanted, words in filters[:MOST_TAGS]:
-            same = await asyncio.to_thread(matching, events, wanted, words)
+        events = visible.filter(await store.events.between(first, last))
+        counted = []
+        for wanted in filters:
+            same = await asyncio.to_thread(matching, events, [wanted.tag], wanted.word)
             if len(same) > 1 and same not in counted:
                 counted.append(same)
-                tally, span = Tally.of(same, "person"), f"{first or same[0].on} to {last or same[-1].on}"
-                shares = "".join(f"; {name}: {share}" for name, share in tally.groups.items() if len(tally.groups) > 1)
-                lines.append(f'(Counted so far for "{words or wanted[0]}", {span}: {tally}{shares}.)')
+                span = f"{first or same[0].on} to {last or same[-1].on}"
+                lines.append(f'(Counted so far for "{wanted.tag or wanted.word}", {span}: {_total(same)}.)')
     return lines
+
+
+@dataclass(frozen=True, slots=True)
+class _Filter:
+    """The events to count: those with this tag, or those with this word."""
+
+    tag: str = ""
+    word: str = ""
+
+
+def _filters(question: Question, found: Sequence[Event]) -> list[_Filter]:
+    """The tags that the question names, or else the best event's tags, or else the question's words that it has."""
+    best = found[0]
+    tags = dict.fromkeys(tag for event in found for tag in event.tags)
+    named = [tag for tag in tags if (stems := stems_of(tag)) and stems <= question.terms]
+    if chosen := named or best.tags[::-1]:
+        return [_Filter(tag=tag) for tag in chosen]
+    asked = [word for word in re.findall(r"\w+", question.query.text)[:WORDS_TRIED] if stems_of(word)]
+    return [_Filter(word=word) for word in asked if matcher(word)(best.text)]
+
+
+def _total(events: Sequence[Event]) -> str:
+    """With each person's share, if there are several."""
+    tally = Tally.of(events, "person")
+    if len(tally.groups) < 2:
+        return str(tally)
+    return "; ".join([str(tally), *(f"{name}: {share}" for name, share in tally.groups.items())])
 
 
 def _is_report(passage: Passage) -> bool:

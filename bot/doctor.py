@@ -12,11 +12,11 @@ from bot.app import App
 from bot.chat.tools.registry import TOOLS
 from bot.errors import SetupError
 from bot.features.consolidation import CONSOLIDATE, STALLED_FAILURES
+from bot.llm.abilities import RED_SQUARE
 from bot.llm.client import Charge, Model
 from bot.llm.fallback import BackgroundModel
 from bot.llm.messages import Abilities, Message, Reply, Request, ToolSpec
 from bot.llm.providers import EMBEDDED_PREFIX
-from bot.llm.refusals import RED_SQUARE
 from bot.llm.search import search as search_web
 from bot.llm.transcription import transcribe
 from bot.media.speech import transcribe_locally
@@ -87,6 +87,8 @@ async def _model(app: App, model: Model, charge: Charge, answering: set[Model]) 
     await app.models.load()
     await probe(model, charge)
     answering.add(model)
+    if model is app.models.chat:
+        app.models.check_prices()
     counted = model.prices.known or model.abilities.states_cost
     return "answers" if counted else "answers; its price is unknown, so set LLM_PRICE to count its cost"
 

@@ -23,6 +23,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from memory import DEFAULT_EMBEDDER, Options, decode
 
 _MEMORY = Options()
+PRICE = r"\d*\.?\d+(/\d*\.?\d+)?"  # in MODEL_PRICES
 
 PG_DUMP = (
     'Back it up from cron with: pg_dump --format=custom --file=mnemogram.dump "$DATABASE_URL", '
@@ -60,6 +61,18 @@ def _person(value: str) -> str:
     if not re.fullmatch(r"\*|@?\w+", value, re.ASCII):
         raise ValueError("give numeric ids or usernames, split by commas, or * for everyone")
     return value.removeprefix("@").lower()
+
+
+def _prices(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    prices = {}
+    for item in filter(None, re.split(r"[,\s]+", value)):
+        name, _, price = item.rpartition("=")
+        if not (name and re.fullmatch(PRICE, price)):
+            raise ValueError("give NAME=PRICE or NAME=READ/WRITTEN in dollars, such as openai/my-model=0.5/2")
+        prices[name] = tuple(map(float, price.split("/")))
+    return prices
 
 
 def _text_or_file(value: str) -> str:
@@ -111,6 +124,7 @@ class Settings(BaseSettings):
     llm_tools: bool | None = None
     llm_vision: bool | None = None
     llm_price: Annotated[tuple[NonNegativeFloat, NonNegativeFloat] | None, NoDecode, _split(r"[,\s]+")] = None
+    model_prices: Annotated[dict[str, tuple[float, ...]], NoDecode, BeforeValidator(_prices)] = {}
     answer_tokens: PositiveInt = 4000
 
     system_prompt: Text = "You are a helpful personal assistant."

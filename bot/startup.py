@@ -10,15 +10,14 @@ from contextlib import suppress
 from bot.accounts.usage import HOUSE, Purpose
 from bot.app import App
 from bot.errors import SetupError
+from bot.llm.abilities import SAMPLE_TOKENS
 from bot.llm.client import Charge, Model
-from bot.llm.embeddings import EMBEDDER_PREFIX
 from bot.llm.failures import ABOUT_THE_SETUP, Failure, ModelError
 from bot.llm.fallback import plainly
 from bot.llm.lazy_litellm import listing
 from bot.llm.messages import Message, Reply
-from bot.llm.providers import EMBEDDED_PREFIX, OLLAMA_PREFIX
-from bot.llm.refusals import SAMPLE_TOKENS
-from bot.llm.search import fee_is_known, providers
+from bot.llm.providers import EMBEDDED_PREFIX, HOSTED_EMBEDDER_PREFIX
+from bot.llm.search import providers
 from bot.settings import Settings
 from memory import EmbedderError, count_tokens
 
@@ -39,6 +38,9 @@ async def get_ready(app: App) -> None:
             f"SYSTEM_PROMPT takes {persona} tokens, and leaves no room. Shorten it or raise CONTEXT_TOKENS."
         )
     check_search_provider(settings)
+    app.models.check_prices()
+    if app.models.memory.is_small and settings.memory_events is None:
+        log.info("%s is small, so it is asked for facts and not for events", app.models.memory.name)
     for warning in setting_warnings(app):
         log.warning("%s", warning)
 
@@ -59,28 +61,21 @@ def setting_warnings(app: App) -> Iterator[str]:
             yield f"{name} has no effect without {needed}"
     if settings.backup_dir and settings.backup_dir.resolve().is_relative_to(settings.data_dir.resolve()):
         yield "BACKUP_DIR is inside DATA_DIR, so the backups would be lost with the data. Choose another disk"
-    if settings.llm_price and all(model.name.startswith((EMBEDDED_PREFIX, OLLAMA_PREFIX)) for model in models.all()):
+    if settings.llm_price and all(model.hosting.is_local for model in models.all()):
         yield "LLM_PRICE has no effect: a local model costs nothing"
     if settings.search_provider and settings.web_search:
         yield "WEB_SEARCH has no effect beside SEARCH_PROVIDER"
-    if settings.search_provider and settings.monthly_budget and not fee_is_known(settings.search_provider):
-        yield f"The fee of {settings.search_provider} is unknown, so MONTHLY_BUDGET cannot count it"
     for model in dict.fromkeys([*models.choices, *models.fallbacks]):
         able = model.abilities
         if settings.search_provider and not able.tools:
             yield f"SEARCH_PROVIDER has no effect on {model.name}, which takes no tools"
         if settings.web_search and not (able.search or settings.search_provider):
             yield f"WEB_SEARCH has no effect on {model.name}, which has no search of its own"
-        for name, asked, given in (
-            ("TOOLS", settings.llm_tools, able.tools),
-            ("VISION", settings.llm_vision, able.vision),
-        ):
-            if asked and not given:
-                yield f"LLM_{name} has no effect on {model.name}"
-    for model in models.all() if settings.monthly_budget else ():
-        if not (model.prices.known or model.abilities.states_cost):
-            yield f"The price of {model.name} is unknown, so MONTHLY_BUDGET cannot count it. Set LLM_PRICE"
-    hosted = [settings.transcription_model or "", settings.embedding_model.removeprefix(EMBEDDER_PREFIX)]
+        if settings.llm_tools and not able.tools:
+            yield f"LLM_TOOLS has no effect on {model.name}"
+        if settings.llm_vision and not able.vision:
+            yield f"LLM_VISION has no effect on {model.name}"
+    hosted = [settings.transcription_model or "", settings.embedding_model.removeprefix(HOSTED_EMBEDDER_PREFIX)]
     for name in (*(model.name for model in models.all()), *hosted):
         if day := listing(name).get("deprecation_date"):
             yield f"{name} is retired by its provider from {day}. Choose another model"

@@ -66,7 +66,8 @@ class Conversations:
         before = earlier[-2:] if earlier and earlier[-1].role is Role.ASSISTANT else earlier[-1:]
         whole = [*before, *visible.filter([paste] if paste and paste.id <= last.id else []), *asked]
         by_id = {turn.id: turn for turn in (*earlier, *(t for t in recent if t.id >= asked[0].id), *whole)}
-        return [by_id[number] for number in sorted(by_id)], frozenset(turn.id for turn in whole)
+        shown = [visible.refused.without_quote(by_id[number]) for number in sorted(by_id)]
+        return shown, frozenset(turn.id for turn in whole)
 
     async def move_window(self, conversation: Conversation, start: int, *, warned: bool) -> None:
         start = max(start, conversation.window_start)

@@ -42,6 +42,7 @@ from memory.records import (
     State,
     Turn,
 )
+from memory.refusals import Refusals
 from memory.reminders import Reminders
 from memory.text.matching import indexed_stems
 from memory.text.secrets import has_secret
@@ -76,6 +77,7 @@ class Memory:
         self.documents = Documents(store)
         self.reminders = Reminders(store, options.zone, clock)
         self.follow_ups = FollowUps(store, options.zone, clock)
+        self.refusals = Refusals(store)
         self.lookup = Lookup(store, self.events, self.zone)
         self.index = Index(store, embedder)
         self.recaller = Recall(store, self.index, options)

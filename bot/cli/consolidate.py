@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -28,9 +29,13 @@ async def _consolidate(app: App, user: str, yes: bool, months: int | None) -> No
         since = months_ago(app.clock(), months)
         backlog = await memory.estimate(backlog=True, since=since)
         earlier = await memory.estimate(events_only=True, since=since)
+        if backlog.turns or earlier.turns:
+            await app.models.load()
+            app.models.check_prices()
+        if app.models.memory.is_small:
+            earlier = replace(earlier, turns=0)  # their events wait for a larger model
         if not (backlog.turns or earlier.turns):
             return print("The profile is up to date.")
-        await app.models.load()
         for cost, work in ((backlog, ""), (earlier, "Drawing events from earlier conversations: ")):
             if cost.turns:
                 say(

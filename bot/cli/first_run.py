@@ -1,6 +1,7 @@
 """Asks for a token, a model, a time zone and backups, checks them, and writes `.env`. Run again, it keeps the rest."""
 
 import os
+import re
 import secrets
 import signal
 
@@ -13,9 +14,11 @@ from bot.errors import SetupError
 from bot.features.time_zones import find_zone
 from bot.llm.client import Endpoint, Model
 from bot.llm.failures import ModelError
+from bot.llm.fallback import Models
 from bot.llm.messages import Usage
+from bot.llm.prices import Unpriced
 from bot.llm.providers import EMBEDDED_MODEL, OLLAMA_PREFIX, PROVIDERS, Provider, model_for_key
-from bot.settings import Settings, find_token
+from bot.settings import PRICE, Settings, find_token
 from bot.startup import probe
 
 
@@ -32,6 +35,9 @@ async def set_up(settings: Settings, *, again: bool = False) -> dict[str, str]:
     if provider and direct and provider.transcriber and not settings.transcription_model:
         values["TRANSCRIPTION_MODEL"] = provider.transcriber
         say(f"Voice messages will be transcribed by {provider.transcriber}.")
+    changed = ("LLM_MODEL", "LLM_API_BASE", "LLM_API_KEY", "TRANSCRIPTION_MODEL")
+    update = {name.lower(): values[name] or None for name in changed if name in values}
+    values |= await _ask_prices(settings.model_copy(update=update))
     values["TIMEZONE"] = _ask_zone(settings)
     values |= _offer_backups(settings)
     saved = environment.read()
@@ -41,6 +47,38 @@ async def set_up(settings: Settings, *, again: bool = False) -> dict[str, str]:
         if os.environ.get(name) not in (None, "", saved.get(name), values[name]):
             say(f"{name} is also set in the environment, which wins over the file. Change or remove it there.")
     return values
+
+
+async def complete_prices(settings: Settings) -> dict[str, str]:
+    """Ask only for the prices that the budget lacks, and save them."""
+    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
+    if values := await _ask_prices(settings):
+        environment.save(values)
+    signal.signal(signal.SIGINT, interrupt)
+    return values
+
+
+async def _ask_prices(settings: Settings) -> dict[str, str]:
+    if not settings.monthly_budget:
+        return {}
+    models = Models(settings)
+    await models.load()
+    if not (unpriced := models.unpriced()):
+        return {}
+    prices = {name: "/".join(f"{part:f}" for part in price) for name, price in settings.model_prices.items()}
+    for each in unpriced:
+        say(f"MONTHLY_BUDGET needs the price of {each.name}, which is not known.")
+        prices[each.name] = _ask_price(each)
+    return {"MODEL_PRICES": ",".join(f"{name}={price}" for name, price in prices.items())}
+
+
+def _ask_price(unpriced: Unpriced) -> str:
+    while True:
+        typed = typer.prompt(f"Dollars for {unpriced.unit}, such as {unpriced.example} (0 if it is free)", err=True)
+        price = re.sub(r"\s*/\s*|,?\s+", "/", typed.replace("$", "").strip())
+        if re.fullmatch(PRICE, price):
+            return price
+        say(f"Write it as {unpriced.example}.")
 
 
 async def _ask_token(settings: Settings) -> dict[str, str]:
@@ -68,9 +106,10 @@ async def _ask_model(settings: Settings, present: str | None) -> dict[str, str]:
         if key := _secret("A provider's API key (Enter if you have none)").strip("'\""):
             provider = next((each for each in PROVIDERS if key.startswith(each.key_prefixes)), None)
             provider = provider or PROVIDERS[_choose("Whose key is it?", [each.name for each in PROVIDERS])]
-            model = provider.first_model or provider.model
+            model = provider.model
             if present and present != model and _provider_of(present) is provider:
-                model = (present, model)[_choose("Which model?", [f"{present}, as now", model])]
+                keeps = _choose("Which model?", [f"{present}, as now", model]) == 0
+                model = present if keeps else model
         elif _choose("Without a key:", ["The embedded model: a slow English demo, 4 GB", "A model in Ollama"]):
             model = OLLAMA_PREFIX + typer.prompt("Its name, as in `ollama list`", err=True).strip()
         else:

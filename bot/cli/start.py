@@ -25,6 +25,10 @@ def start(context: typer.Context) -> None:
             from bot.cli.first_run import set_up
 
             os.environ.update(await set_up(settings))
+        elif sys.stdin.isatty() and settings.monthly_budget:
+            from bot.cli.first_run import complete_prices
+
+            os.environ.update(await complete_prices(settings))
         return bool(os.environ.get("TELEGRAM_BOT_TOKEN"))
 
     if with_settings(has_token):

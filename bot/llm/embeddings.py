@@ -11,9 +11,10 @@ from bot.llm.failures import ABOUT_THE_REQUEST, Failure, explain
 from bot.llm.lazy_litellm import litellm
 from bot.llm.messages import Usage
 from bot.llm.prices import cost_of
-from memory import EmbedderError, Matrix, Vector, clip
+from bot.llm.providers import HOSTED_EMBEDDER_PREFIX
+from memory import EmbedderError, Matrix, Vector, clip, count_tokens
 
-EMBEDDER_PREFIX = "litellm:"
+EMBEDDER_PREFIX = HOSTED_EMBEDDER_PREFIX
 EMBED_SECONDS = 10
 REST_SECONDS = 15  # after a failure, so that each message does not wait for the same one
 QUERY_TOKENS = 500
@@ -54,5 +55,6 @@ class HostedEmbedder:
             if explained.failure not in {*ABOUT_THE_REQUEST, Failure.REJECTED}:  # or one user's text would stop all
                 self._resting_until = time.monotonic() + REST_SECONDS
             raise EmbedderError(f"EMBEDDING_MODEL: {explained}") from None
-        await self._charge(Usage(getattr(response.usage, "total_tokens", 0) or 0, cost_of(response)))
+        tokens = getattr(response.usage, "total_tokens", 0) or sum(map(count_tokens, texts))
+        await self._charge(Usage(tokens, tokens * endpoint.price[0] / 1e6 if endpoint.price else cost_of(response)))
         return vectors

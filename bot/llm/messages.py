@@ -11,7 +11,7 @@ from memory import count_tokens
 
 @dataclass(frozen=True, slots=True)
 class Abilities:
-    """All that is known of a model. `abilities.py` says where it comes from, and `refusals.py` how it changes."""
+    """All that is known of a model. `abilities.py` says where it comes from, and how it changes."""
 
     window: int  # tokens that a prompt may have
     answer: int = 0  # tokens kept for the answer, beside the window
@@ -26,6 +26,8 @@ class Abilities:
     thinking: bool = True  # in chat it may think as much as it does unasked
     cache_mark: str | None = None  # the field that marks a prefix to cache; most providers need none
     reasoning_field: str | None = "reasoning_content"  # where a tool call's reasoning goes back
+    binds_reasoning: bool = False  # reasoning is refused if anything before it has changed since it was written
+    opens_thought: bool = False  # its chat template writes <think>, so a stream starts in the middle of a thought
     blank_reasoning: bool = False  # beside tools, every earlier answer must have that field
     null_arguments: bool = False  # it sends null for optional arguments, and the provider checks the schema
     strict_tools: bool = False  # unless told otherwise, the provider makes every argument required
@@ -54,6 +56,7 @@ class Reasoning:
     """What a model thought before a tool call. It goes back to that model with the call, and nowhere else."""
 
     model: str
+    prefix: str = ""  # a digest of the request that it was written for
     text: str = field(default="", repr=False)
     blocks: dict[str, list[dict[str, Any]]] = field(default_factory=dict, repr=False)  # signed, by their field
 

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 OLLAMA_PREFIX = "ollama_chat/"
+HOSTED_EMBEDDER_PREFIX = "litellm:"
 EMBEDDED_PREFIX = "local/"
 EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -12,8 +13,7 @@ EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 class Provider:
     name: str
     variable: str
-    model: str  # for an owner who sets only the key; changing it would change their bot unasked
-    first_model: str | None = None  # what the first run writes, where another is cheaper or has a better free plan
+    model: str  # its default: what set-up writes, and what an owner gets who sets only the key
     transcriber: str | None = None
     key_prefixes: tuple[str, ...] = ()
 
@@ -22,23 +22,20 @@ PROVIDERS = (
     Provider(
         "Anthropic",
         "ANTHROPIC_API_KEY",
-        "anthropic/claude-haiku-4-5",
-        first_model="anthropic/claude-haiku-5-5",
+        "anthropic/claude-haiku-5-5",
         key_prefixes=("sk-ant-",),
     ),
     Provider(
         "OpenAI",
         "OPENAI_API_KEY",
-        "openai/gpt-5.4-mini",
-        first_model="openai/gpt-6-luna",
+        "openai/gpt-6-luna",
         transcriber="openai/gpt-transcribe",
         key_prefixes=("sk-proj-", "sk-svcacct-"),
     ),
     Provider(
         "Google Gemini",
         "GEMINI_API_KEY",
-        "gemini/gemini-flash-latest",
-        first_model="gemini/gemini-flash-lite-latest",
+        "gemini/gemini-flash-lite-latest",
         key_prefixes=("AIza", "AQ."),
     ),
     Provider("OpenRouter", "OPENROUTER_API_KEY", "openrouter/deepseek/deepseek-v4-flash", key_prefixes=("sk-or-",)),

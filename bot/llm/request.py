@@ -1,14 +1,17 @@
 """A request as litellm takes it."""
 
+import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from bot.llm.abilities import takes
+from bot.llm.abilities import least_effort, litellm_sends
 from bot.llm.messages import Abilities, Message, Request, ToolSpec
 from bot.llm.providers import OLLAMA_PREFIX
-from bot.llm.refusals import effort
+from memory import fence
 
+_ALREADY_CALLED = "You have already made these tool calls for the message below. Do not repeat them."
 _CACHE_MARKS = {"cache_control": {"type": "ephemeral"}, "prompt_cache_breakpoint": {"mode": "explicit"}}
 
 
@@ -26,9 +29,9 @@ def arguments_for(model: str, request: Request, abilities: Abilities) -> dict[st
         arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
     if request.schema and abilities.temperature:
         arguments["temperature"] = 0
-    if least := effort(request, abilities):
+    if least := least_effort(request, abilities):
         arguments["reasoning_effort"] = least
-        if not takes(model, "reasoning_effort"):  # litellm does not know the model, and the provider may
+        if not litellm_sends(model, "reasoning_effort"):  # litellm does not know the model, and the provider may
             arguments["allowed_openai_params"] = ["reasoning_effort"]
     if abilities.cache_mark == "prompt_cache_breakpoint":
         # Or the whole prompt is written to the cache at a higher price, though its end never comes again.
@@ -41,6 +44,49 @@ def arguments_for(model: str, request: Request, abilities: Abilities) -> dict[st
     if model.startswith(OLLAMA_PREFIX):
         arguments["num_ctx"] = abilities.window + abilities.answer  # its default window silently cuts the prompt
     return arguments
+
+
+def prefix_digest(request: Request, end: int | None = None) -> str:
+    """A digest of the tools and of the messages before `end`."""
+    messages = [
+        (each.role, each.text, each.images, [call.id for call in each.calls]) for each in request.messages[:end]
+    ]
+    return hashlib.sha256(repr((request.tools, request.search, messages)).encode(errors="replace")).hexdigest()
+
+
+def without_stale_reasoning(model: str, request: Request) -> Request:
+    """Retell as plain text the tool rounds whose reasoning was written for another prefix, or by another model.
+
+    The prefix changes when old turns or results are shortened to fit. Dropping only the reasoning would not do:
+    some models refuse a tool call that comes without it.
+    """
+    rounds = [place for place, message in enumerate(request.messages) if message.calls]
+    for kept_from in rounds:
+        candidate = _retold(request, rounds[0], kept_from)
+        if not any(_is_stale(model, candidate, place) for place in range(len(candidate.messages))):
+            return candidate
+    return _retold(request, rounds[0], len(request.messages)) if rounds else request
+
+
+def _is_stale(model: str, request: Request, place: int) -> bool:
+    calls = request.messages[place].calls
+    reasoning = calls[0].reasoning if calls else None
+    return reasoning is not None and (reasoning.model != model or reasoning.prefix != prefix_digest(request, place))
+
+
+def _retold(request: Request, start: int, end: int) -> Request:
+    """Move the tool calls and results from `start` up to `end` into the user's message before them."""
+    if start == end:
+        return request
+    *earlier, asked = request.messages[:start]
+    moved = request.messages[start:end]
+    calls = [call for message in moved for call in message.calls]
+    results = [message.text for message in moved if message.role == "tool"]
+    steps = [f"{call.name}({call.arguments}) gave:\n{result}" for call, result in zip(calls, results, strict=True)]
+    told = fence("\n\n".join([_ALREADY_CALLED, *steps]))
+    return replace(
+        request, messages=(*earlier, replace(asked, text=f"{told}\n\n{asked.text}"), *request.messages[end:])
+    )
 
 
 def _messages(model: str, request: Request, abilities: Abilities) -> list[dict[str, Any]]:

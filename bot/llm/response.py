@@ -5,21 +5,26 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from bot.llm.messages import Reasoning, Reply, Request, ToolCall
+from bot.llm.messages import Abilities, Reasoning, Reply, Request, ToolCall
+from bot.llm.request import prefix_digest
 from bot.llm.text_calls import read_calls, split_calls
 from memory import without_reasoning
 
 # Anthropic's, OpenRouter's and OpenAI's fields for signed reasoning.
 _REASONING_BLOCKS = ("thinking_blocks", "reasoning_details", "reasoning_items")
+_THOUGHT_END = "</think>"
 
 
-class Reading:
-    def __init__(self, model: str, request: Request, reply: Reply) -> None:
+class ResponseReader:
+    """Fills a reply from a response, and keeps what is needed to charge for it."""
+
+    def __init__(self, model: str, request: Request, abilities: Abilities, reply: Reply) -> None:
+        self._opens_thought = abilities.opens_thought
         self.reply = reply
         self._request = request
         self._tools = tuple(tool.name for tool in request.tools)
         self.raw = ""
-        self.reasoning = Reasoning(model)
+        self.reasoning = Reasoning(model, prefix_digest(request) if abilities.binds_reasoning else "")
         self.usage: Any = None
         self.stated_cost: float | None = None
         self.finish_reason: str | None = None
@@ -41,7 +46,7 @@ class Reading:
             self.stated_cost = None  # there it is always litellm's estimate
 
     def take(self, response: Any) -> None:
-        if usage := _optional(response, "usage"):
+        if usage := _field(response, "usage"):
             self.usage = usage
             # Where litellm wrote its own estimate over the provider's figure, it keeps that one aside.
             cost = response._hidden_params.get("upstream_usage_cost", getattr(usage, "cost", None))
@@ -51,12 +56,13 @@ class Reading:
             self.finish_reason = choice.finish_reason or self.finish_reason
             if part.content:
                 self.raw += part.content
-                self.reply.text, _ = self._split(finished=False)
+                if not self._opens_thought or _THOUGHT_END in self.raw or self.reasoning.text:
+                    self.reply.text, _ = self._split(finished=False)
             self._take_reasoning(part)
             for place, piece in enumerate(part.tool_calls or ()):
                 self._take_call(piece, getattr(piece, "index", 0) if hasattr(choice, "delta") else place)
-            notes = [note.get("url_citation") for note in _optional(part, "annotations") or ()]
-            anthropics = (_optional(part, "provider_specific_fields") or {}).get("citation")
+            notes = [note.get("url_citation") for note in _field(part, "annotations") or ()]
+            anthropics = (_field(part, "provider_specific_fields") or {}).get("citation")
             self._take_sources([*notes, anthropics])
 
     def finish(self) -> None:
@@ -72,6 +78,11 @@ class Reading:
         for call in reply.calls:
             call.reasoning = self.reasoning if reasoned else None
             call.arguments = _without_nulls(call.arguments, optional.get(call.name, set()))
+
+    @property
+    def began_in_thought(self) -> bool:
+        thought, end, _ = self.raw.partition(_THOUGHT_END)
+        return bool(end) and "<think>" not in thought and not self.reply.text.startswith(thought.strip())
 
     @property
     def searches(self) -> int:
@@ -99,9 +110,9 @@ class Reading:
                 self.reply.sources[cited["url"]] = cited.get("title") or cited["url"]
 
     def _take_reasoning(self, part: Any) -> None:
-        self.reasoning.text += _optional(part, "reasoning_content") or ""
+        self.reasoning.text += _field(part, "reasoning_content") or ""
         for field in _REASONING_BLOCKS:
-            for piece in _optional(part, field) or (_optional(part, "provider_specific_fields") or {}).get(field) or ():
+            for piece in _field(part, field) or (_field(part, "provider_specific_fields") or {}).get(field) or ():
                 _append_block(self.reasoning.blocks.setdefault(field, []), dict(piece))
 
     def _take_call(self, piece: Any, index: int) -> None:
@@ -134,6 +145,6 @@ def _without_nulls(arguments: str, optional: set[str]) -> str:
     return arguments
 
 
-def _optional(model: Any, name: str) -> Any:
-    """pydantic is slow to say that a field is missing, and in most chunks these are."""
+def _field(model: Any, name: str) -> Any:
+    """A field of a pydantic model, or None. pydantic is slow to say that one is missing, as these mostly are."""
     return vars(model).get(name) or (model.model_extra or {}).get(name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.llm.client import Charge
 from bot.llm.failures import explain
-from bot.llm.lazy_litellm import listing, litellm
+from bot.llm.lazy_litellm import litellm
 from bot.llm.messages import Usage
 from bot.llm.prices import cost_of
 from bot.settings import Settings, reveal
@@ -31,10 +31,6 @@ def providers() -> list[str]:
     return sorted(each.value for each in litellm().types.utils.SearchProviders)
 
 
-def fee_is_known(provider: str) -> bool:
-    return bool(listing(f"{provider}/search"))
-
-
 async def search(query: str, settings: Settings, charge: Charge) -> list[Result]:
     provider, key = settings.search_provider or "", reveal(settings.search_api_key)
     try:
@@ -51,6 +47,8 @@ async def search(query: str, settings: Settings, charge: Charge) -> list[Result]
         cure = "Check SEARCH_API_BASE and SEARCH_API_KEY"
         if provider == "searxng":
             cure = "Check SEARCH_API_BASE, and that json is among search.formats in its settings.yml"
-        raise SearchError(f"{provider} gave no results{f' (status {status})' * bool(status)}. {cure}") from None
-    await charge(Usage(0, cost_of(response)))
+        cause = f" (status {status})" if status else ""
+        raise SearchError(f"{provider} gave no results{cause}. {cure}") from None
+    price = settings.model_prices.get(provider)
+    await charge(Usage(0, price[0] if price else cost_of(response)))
     return [Result(each.title, each.url, each.snippet, each.date) for each in response.results[:RESULTS]]

@@ -122,6 +122,20 @@ def thinking_blocks_must_come_back(request: Request) -> Http | None:
     return None
 
 
+def thinking_is_bound_to_its_prefix(request: Request) -> Http | None:
+    """Sources: anomalyco/opencode 48637 and 46653."""
+
+    def prefix(body: dict, end: int | None = None) -> list:
+        return [body.get("system"), body.get("tools"), body["messages"][:end]]
+
+    for place, message in enumerate(request.body["messages"]):
+        thought = message["content"][0]["type"] == "thinking"
+        if thought and prefix(request.body, place) not in [prefix(each.body) for each in request.earlier]:
+            said = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
+            return anthropic_error(400, "invalid_request_error", f"messages.{place}.content.0: {said}")
+    return None
+
+
 # Gemini
 
 
@@ -280,7 +294,7 @@ PERSONALITIES = {
     "anthropic": Personality(
         "anthropic/claude-haiku-5-5",
         _claude_thinks,
-        (thinking_blocks_must_come_back,),
+        (thinking_blocks_must_come_back, thinking_is_bound_to_its_prefix),
         {  # Source: the errors' own texts.
             "bad key": anthropic_error(401, "authentication_error", "invalid x-api-key"),
             "no credit": anthropic_error(

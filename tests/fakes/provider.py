@@ -35,12 +35,15 @@ class FakeProvider(LoopbackServer):
             web.post("/{base:.*}:{method:.*enerateContent}", self._serve),
             web.post("/{base:.*}:batchEmbedContents", self._embed_as_gemini),
             web.post("/api/chat", self._serve),
+            web.get("/{base:.*}models", self._list_models),
+            web.get("/api/tags", self._list_models),
             web.post("/{base:.*}audio/transcriptions", self._transcribe),
             web.post("/{base:.*}embeddings", self._embed),
         )
         self.personality = personality
         self.thought_tokens = 100  # that a personality spends whenever it thinks
         self.transcript = ""
+        self.listing: dict = {}  # its answer when asked which models it has
         self.embed: Callable[[list[str]], Awaitable[list[list[float]]]] | None = None  # None is an outage
         self.key = key  # None accepts any
         self.requests: list[Request] = []
@@ -56,7 +59,7 @@ class FakeProvider(LoopbackServer):
     async def _serve(self, http: web.Request) -> web.StreamResponse:
         keys = (http.headers.get(name) for name in ("Authorization", "x-api-key", "x-goog-api-key"))
         key = next(filter(None, keys), "").removeprefix("Bearer ")
-        request = Request(await http.json(), key, http.path, self._wire(http.path))
+        request = Request(await http.json(), key, http.path, self._wire(http.path), list(self.requests))
         self.requests.append(request)
         self.changed()
         try:
@@ -85,6 +88,9 @@ class FakeProvider(LoopbackServer):
         }
         usual = self.personality.chat_wire if self.personality else wires.OpenAIChat
         return next((wire for ending, wire in by_ending.items() if path.endswith(ending)), usual)
+
+    async def _list_models(self, _http: web.Request) -> web.Response:
+        return web.json_response(self.listing)
 
     async def _transcribe(self, http: web.Request) -> web.Response:
         await http.read()

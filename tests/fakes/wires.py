@@ -17,6 +17,7 @@ class Request:
     key: str
     path: str
     wire: type["Wire"]
+    earlier: list["Request"] = field(default_factory=list, repr=False)  # all that the provider got before
     hung_up: bool = False  # the client left before the answer's end
     refused: bool = False  # by a habit of the provider's
     at: float = field(default_factory=time.monotonic)

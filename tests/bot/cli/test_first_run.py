@@ -96,3 +96,8 @@ async def test_a_new_providers_key_leaves_the_old_address_and_key_behind(run_aga
     model = "gemini/gemini-flash-lite-latest"
     assert saved == {"LLM_MODEL": model, "GEMINI_API_KEY": "AQ.new", "TIMEZONE": "Etc/GMT-2"}
     assert tried == [(model, None, "AQ.new")]
+
+
+async def test_with_a_budget_it_asks_for_an_unknown_price(run_again):
+    saved, _ = await run_again("LLM_MODEL=mistral/new\nMONTHLY_BUDGET=5\n", "", "", "cheap", "$0.5, $2", "", "n")
+    assert saved["MODEL_PRICES"] == "mistral/new=0.5/2"

@@ -1,13 +1,12 @@
 import pytest
 
 from bot.llm.client import Endpoint, Model
-from bot.llm.failures import Failure, ModelError
+from bot.llm.failures import Failure, ModelError, redacted
 from bot.llm.fallback import Models, plainly
 from bot.llm.messages import Message, Reply
-from bot.llm.redaction import redacted
 from bot.settings import Settings
-from tests.fakes.answers import error
-from tests.fakes.personalities import gemini_quota
+from tests.fakes.answers import Http, error
+from tests.fakes.personalities import gemini_error, gemini_quota
 
 
 async def free(usage):
@@ -90,3 +89,50 @@ def test_a_key_goes_only_to_its_own_provider(settings, keys):
     others = {"fallback_models": "claude-haiku-4-5 gpt-5.4-mini", "memory_model": "anthropic/claude-haiku-4-5"}
     models = Models(Settings(llm_api_key="sk-1", **others, **settings))
     assert [model.endpoint.key for model in (*models.fallbacks, models.memory)] == keys
+
+
+CLOUDFLARE = (
+    "<!DOCTYPE html><html><head><title>Attention Required! | Cloudflare</title></head>You have been blocked</html>"
+)
+
+
+async def failure_of(provider, name="openai/chat"):
+    with pytest.raises(ModelError) as caught:
+        await ask(provider, name)
+    return caught.value.failure
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "failure"),
+    [
+        ("deepseek/chat", error(400, "invalid_request_error", "Content Exists Risk"), Failure.REFUSED),
+        ("gemini/chat", gemini_error(400, "API key expired. Please renew the API key."), Failure.BAD_KEY),
+        ("groq/chat", Http(403, CLOUDFLARE), Failure.REGION),
+        ("groq/chat", error(403, None, "Access denied. Please check your network settings."), Failure.REGION),
+        ("openai/chat", error(403, None, "Forbidden"), Failure.BAD_KEY),
+        ("openai/chat", error(400, None, "Nyet"), Failure.REJECTED),
+    ],
+)
+async def test_an_error_that_every_request_gets_is_sorted_by_its_words(provider, name, answer, failure):
+    provider.responders["chat"] = lambda request: answer
+    assert await failure_of(provider, name) is failure
+
+
+@pytest.mark.parametrize("name", ["openai/chat", "deepseek/chat", "anthropic/chat"])
+@pytest.mark.parametrize(
+    "answer", [*(error(status, "1301", "请换个话题") for status in (400, 403, 422, 451)), Http(403, CLOUDFLARE)]
+)
+async def test_an_unknown_error_that_only_these_words_get_is_a_refusal_of_the_content(provider, name, answer):
+    provider.responders["chat"] = lambda request: answer if "Hello" in request.text else "OK."
+    assert await failure_of(provider, name) is Failure.REFUSED
+
+
+def test_a_short_word_of_the_users_is_not_logged():
+    assert redacted("Cannot process near hiv", None, ["i have hiv"]) == "Cannot process near …"
+
+
+async def test_once_a_template_is_seen_to_open_the_thought_no_draft_shows_one(provider):
+    provider.responders["chat"] = lambda request: "my plot\n</think>\nThe answer"
+    model, drafts = await ask(provider), []
+    await model.ask(plainly([Message("user", "Hello")], 100), Reply(), free, drafts.append)
+    assert {draft for draft in drafts if draft} == {"The", "The answer"}

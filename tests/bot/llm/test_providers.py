@@ -181,9 +181,22 @@ async def test_a_setting_without_effect_is_a_warning_at_the_start(start, caplog)
         "mistral",
         llm_model="mistral/unlisted",
         web_search=True,
-        monthly_budget=5,
         transcription_model="openai/whisper-1",
         webhook_secret="abc",
     )
-    for warning in ("WEB_SEARCH has no", "MONTHLY_BUDGET cannot", "whisper-1 is retired", "WEBHOOK_SECRET has no"):
+    for warning in ("WEB_SEARCH has no", "whisper-1 is retired", "WEBHOOK_SECRET has no"):
         assert warning in caplog.text
+
+
+async def test_web_search_on_deepseek_gets_a_warning(start, caplog):
+    await start("deepseek", web_search=True)
+    assert "WEB_SEARCH has no effect on deepseek/" in caplog.text
+
+
+async def test_claude_goes_on_with_its_tools_when_earlier_messages_are_shortened_to_fit(start, ana):
+    bot = await start("anthropic", consolidate_every=100, context_tokens=5000)
+    await bot.tell(ana, *(f"Story {n}. " + "The cat walked along the river and purred. " * 30 for n in range(9)))
+    bot.provider.script(*(Reply(ToolCall("search_memory", {"query": f"cat story {n}"})) for n in range(4)), "Found.")
+    assert (await ana.ask("Look it all up")).text == "Found."
+    assert not [request for request in bot.provider.requests if request.refused]
+    assert "already made these tool calls" in bot.provider.requests[-1].text

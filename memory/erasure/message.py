@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from memory.db.store import Store
 from memory.erasure.delete import Erasure, item_id
 from memory.erasure.reader import Reader, filter_in_thread
-from memory.erasure.replies import find_echoes, revealing_replies
+from memory.erasure.replies import Echoes, find_echoes, revealing_replies
 from memory.erasure.subject import Sources, SubjectMatcher
 from memory.records import Entry, Kind, MessageLink, Reminder, Role, Summary, Turn
-from memory.text.matching import Echoes, wording
+from memory.text.matching import wording
 
 
 async def plan_for_message(message: str, matcher: SubjectMatcher, reader: Reader) -> Erasure:

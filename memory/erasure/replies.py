@@ -2,14 +2,45 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 
 from memory.erasure.reader import Reader, filter_in_thread
 from memory.erasure.subject import Sources, SubjectMatcher, searchable_text
 from memory.records import Entry, Role, Turn
-from memory.text.matching import Echoes, Words, names_in, names_in_value
+from memory.text.matching import Stems, Words, names_in, names_in_value
 
 TURNS_IN_VIEW = 60  # a reply is taken to have had so many turns before it, whenever they were said
+SHARED_WORDS = 3  # with a text that a reply had before it; fewer are common by chance
+
+
+class Echoes:
+    """Tells whether a text repeats what is being erased. Only words that are `known` from nowhere else give it away."""
+
+    def __init__(self, facts: Iterable[str], said: Iterable[str], known: frozenset[str], stems: Stems) -> None:
+        facts = set(facts)
+        self._stems = stems
+        self._names = cache(names_in)
+        self._known = known
+        self._named = frozenset[str]().union(*map(names_in_value, facts))
+        self._facts = [stems(fact) for fact in facts]
+        self.fact_words = self._named.union(*self._facts) - known
+        self.names = frozenset[str]().union(*map(self._names, said)) - known  # those in the erased turns
+
+    def news(self, text: str) -> frozenset[str]:
+        return self._stems(text) - self._known
+
+    def of_facts(self, text: str) -> bool:
+        """The text has a name from one of the facts, or most of its words."""
+        if not (self.fact_words and (new := self._stems(text) & self.fact_words)):
+            return False
+        has = self._stems(text)
+        return bool(new & self._named) or any(new & fact and 2 * len(has & fact) > len(fact) for fact in self._facts)
+
+    def of_text(self, reply: str, seen: str) -> bool:
+        """The reply has a name, or several words, from a text that it had before it."""
+        new = self.news(reply)
+        return bool(new & self._names(seen)) or len(new & self._stems(seen)) >= SHARED_WORDS
 
 
 async def find_echoes(matcher: SubjectMatcher, sources: Sources, logbook: Sequence[Entry], reader: Reader) -> Echoes:

@@ -18,8 +18,6 @@ from anyascii import anyascii
 from memory.text.splitting import split
 from memory.text.words import LANGUAGES, languages, terms, word_forms
 
-SHARED_WORDS = 3  # with a text that a reply had before it; fewer are common by chance
-
 # A capitalised word inside a sentence, or a word of three or more characters with a digit.
 _NAME = re.compile(r"(?<=[\w,:] )(?P<word>[^\W\d]\w+)|\b(?=\w*\d)(?P<number>\w{3,})")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{2,}")
@@ -103,35 +101,6 @@ def telling_stems(value: str, stems: Stems) -> frozenset[str]:
     """A value's stems, if to have them all is to say it again: it is a name, a number, or several words."""
     words = stems(value)
     return words if len(words) > 1 or names_in_value(value) else frozenset()
-
-
-class Echoes:
-    """Only words that are `known` from nowhere else give away what is erased."""
-
-    def __init__(self, facts: Iterable[str], said: Iterable[str], known: frozenset[str], stems: Stems) -> None:
-        facts = set(facts)
-        self._stems = stems
-        self._names = cache(names_in)
-        self._known = known
-        self._named = frozenset[str]().union(*map(names_in_value, facts))
-        self._facts = [stems(fact) for fact in facts]
-        self.fact_words = self._named.union(*self._facts) - known
-        self.names = frozenset[str]().union(*map(self._names, said)) - known  # those in the erased turns
-
-    def news(self, text: str) -> frozenset[str]:
-        return self._stems(text) - self._known
-
-    def of_facts(self, text: str) -> bool:
-        """The text has a name from one of the facts, or most of its words."""
-        if not (self.fact_words and (new := self._stems(text) & self.fact_words)):
-            return False
-        has = self._stems(text)
-        return bool(new & self._named) or any(new & fact and 2 * len(has & fact) > len(fact) for fact in self._facts)
-
-    def of_text(self, reply: str, seen: str) -> bool:
-        """The reply has a name, or several words, from a text that it had before it."""
-        new = self.news(reply)
-        return bool(new & self._names(seen)) or len(new & self._stems(seen)) >= SHARED_WORDS
 
 
 @dataclass(frozen=True, slots=True)

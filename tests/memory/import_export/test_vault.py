@@ -59,7 +59,7 @@ def test_every_link_leads_somewhere_and_the_index_reaches_every_page(pages):
 @example({"../../.ssh/config", "/etc/passwd", "..\\x", "x\n---\nevil: true", "CON", "Pets", "pets", "𐐀" * 500})
 def test_a_topics_name_cannot_escape_the_folder_or_break_the_front_matter(topics):
     entries = [Entry(topic=topic, key="k", value="v", at=moment(0), said_at=moment(0)) for topic in topics]
-    nothing = {"conversations": [], "turns": [], "summaries": [], "reminders": [], "pending": {}}
+    nothing = {"conversations": [], "turns": [], "summaries": [], "reminders": [], "links": [], "pending": {}}
     held = Snapshot(
         user="ana", at=moment(0), zone=UTC, preferences=Preferences(), entries=entries, events=[], **nothing
     )

@@ -28,7 +28,7 @@ from bot import startup
 from bot.accounts.usage import HOUSE, Purpose
 from bot.app import App, open_app
 from bot.cli.shell import progress_bar, with_settings
-from bot.features.consolidation import MemoryModel
+from bot.features.learning import BudgetedModel
 from bot.llm.client import Model
 from bot.llm.failures import ModelError
 from bot.llm.fallback import plainly
@@ -95,7 +95,7 @@ class Examination:
                 async with own.memories.open(name) as memory:
                     with progress_bar(f"Consolidating {name}") as progress:
                         await memory.consolidate(
-                            MemoryModel(app.models.memory, name, app.ledger, app.alerts),
+                            BudgetedModel(app, name),
                             sitting_over=True,
                             backlog=True,
                             progress=progress,

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from bot.locales import _, speaking
+from bot.locales import _, use_language
 from memory import Entry, Event, LocalEmbedder, Role, State, Turn
 from tests.bot.harness import Harness, patch
 from tests.clock import MovableClock
@@ -143,7 +143,7 @@ async def main(codes: list[str]) -> None:
     embedder = LocalEmbedder()
     for code in codes:
         async with FakeTelegram() as telegram, FakeProvider() as provider:
-            with TemporaryDirectory() as folder, speaking(code):
+            with TemporaryDirectory() as folder, use_language(code):
                 clock = MovableClock()
                 telegram.now = lambda clock=clock: clock().timestamp()
                 provider.responders["memory"] = lambda _request: patch()

@@ -1,25 +1,23 @@
-"""The one place that wires the parts."""
+"""Builds the services and the features: the one place that wires the parts."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from bot.accounts.access import Access
 from bot.accounts.groups import Groups
 from bot.accounts.tokens import Tokens
 from bot.accounts.usage import HOUSE, Ledger, Purpose
-from bot.chat.ingest import Ingest
-from bot.chat.injection import Injector
-from bot.chat.reply import Replier
-from bot.features.alerts import Alerts
+from bot.alerts import Alerts
+from bot.chat.services import Services
+from bot.features import load_features
 from bot.features.damage import report_damage
-from bot.features.erasure.service import Eraser
-from bot.features.knowledge import KNOWLEDGE
-from bot.features.notify import Notifier
 from bot.llm.embeddings import EMBEDDER_PREFIX, HostedEmbedder
 from bot.llm.fallback import Models
 from bot.llm.providers import EMBEDDED_PREFIX
 from bot.metrics import Metrics
+from bot.notifier import Notifier
 from bot.queue.inbox import Inbox
 from bot.queue.jobs import Jobs, Worker
 from bot.queue.lanes import Lanes
@@ -31,66 +29,78 @@ from bot.storage.scratch import start_clean
 from memory import Clock, LocalEmbedder, Memories, Options, Template, load_template, system_clock
 
 
-class App:
-    """Its attributes are the services that a handler can name. Making one loads no model."""
+@dataclass(kw_only=True)
+class App(Services):
+    """The services, with what only the channels and the command line need."""
 
-    def __init__(self, settings: Settings, storage: Storage, clock: Clock, embedder: LocalEmbedder | None) -> None:
-        control = storage.control
-        self.settings = settings
-        self.clock = clock
-        self.storage = storage
-        self.metrics = Metrics()
-        self.inbox = Inbox(storage.inbox, clock)
-        self.jobs = Jobs(control, clock)
-        self.flags = Flags(control)
-        self.tokens = Tokens(control, clock)
-        self.groups = Groups(control)
-        self.access = Access(control, self.tokens, self.groups, settings)
-        self.relays = Relays(control)
-        self.ledger = Ledger(control, settings, clock, self.metrics)
-        self.models = Models(settings)
-        self.embedder = embedder or self._embedder()
-        self.memories = Memories(
-            storage.backend,
-            options=_options(settings, self.models.memory.name),
-            embedder=self.embedder,
-            clock=clock,
-            on_damage=partial(report_damage, self.jobs),
-        )
-        self.inject = Injector(vars(self))
-        self.notifier = Notifier(self.access, self.memories)
-        self.alerts = Alerts(self.ledger, self.models, self.flags, self.notifier)
-        self.eraser = Eraser(self.memories, self.inbox, self.jobs, self.groups, self.tokens, settings.data_dir)
-        self.ingest = Ingest(settings, self.models, self.ledger, self.alerts, self.inject)
-        self.replier = Replier(self.alerts, self.jobs, self.metrics, self.inject)
-        self.workers: tuple[Lanes | Worker, ...] = ()  # while the bot runs
+    embedder: LocalEmbedder | HostedEmbedder
+    workers: tuple[Lanes | Worker, ...] = ()  # while the bot runs
 
     async def is_idle(self) -> bool:
         """Whether the running bot has served every message, and run every job that is due."""
-        return all([await each.is_idle() for each in self.workers * 2])  # twice, since each makes work for the other
-
-    async def memory_ids(self) -> list[str]:
-        """Of people and groups."""
-        return [name for name in await self.memories.ids() if name != KNOWLEDGE]
-
-    def _embedder(self) -> LocalEmbedder | HostedEmbedder:
-        name = self.settings.embedding_model
-        if not name.startswith(EMBEDDER_PREFIX):
-            return LocalEmbedder(name)
-        endpoint = self.models.endpoint(name.removeprefix(EMBEDDER_PREFIX))
-        return HostedEmbedder(endpoint, self.ledger.account(HOUSE, Purpose.MEMORY))
+        twice = [*self.workers, *self.workers]  # each makes work for the other
+        return all([await each.is_idle() for each in twice])
 
 
 @asynccontextmanager
 async def open_app(
     settings: Settings, *, clock: Clock = system_clock, embedder: LocalEmbedder | None = None
 ) -> AsyncIterator[App]:
+    """Open the databases and build the services. No model is loaded yet."""
     url = reveal(settings.database_url)
     async with on_server(url) if url else in_folder(settings.data_dir) as storage:
         start_clean(settings.data_dir)
-        app = App(settings, storage, clock, embedder)
+        app = _build(settings, storage, clock, embedder)
         async with app.memories:
             yield app
+
+
+def _build(settings: Settings, storage: Storage, clock: Clock, given_embedder: LocalEmbedder | None) -> App:
+    control = storage.control
+    metrics = Metrics()
+    jobs = Jobs(control, clock)
+    flags = Flags(control)
+    tokens = Tokens(control, clock)
+    groups = Groups(control)
+    access = Access(control, tokens, groups, settings)
+    ledger = Ledger(control, settings, clock, metrics)
+    models = Models(settings)
+    embedder = given_embedder or _embedder(settings, models, ledger)
+    memories = Memories(
+        storage.backend,
+        options=_options(settings, models.memory.name),
+        embedder=embedder,
+        clock=clock,
+        on_damage=partial(report_damage, jobs),
+    )
+    notifier = Notifier(access, memories)
+    return App(
+        settings=settings,
+        clock=clock,
+        features=load_features(),
+        memories=memories,
+        models=models,
+        jobs=jobs,
+        notifier=notifier,
+        alerts=Alerts(ledger, models, flags, notifier),
+        ledger=ledger,
+        access=access,
+        groups=groups,
+        tokens=tokens,
+        relays=Relays(control),
+        flags=flags,
+        inbox=Inbox(storage.inbox, clock),
+        metrics=metrics,
+        storage=storage,
+        embedder=embedder,
+    )
+
+
+def _embedder(settings: Settings, models: Models, ledger: Ledger) -> LocalEmbedder | HostedEmbedder:
+    name = settings.embedding_model
+    if not name.startswith(EMBEDDER_PREFIX):
+        return LocalEmbedder(name)
+    return HostedEmbedder(models.endpoint(name.removeprefix(EMBEDDER_PREFIX)), ledger.account(HOUSE, Purpose.MEMORY))
 
 
 def _options(settings: Settings, memory_model: str) -> Options:

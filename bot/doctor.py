@@ -9,9 +9,10 @@ from typing import Literal
 
 from bot.accounts.usage import HOUSE, Purpose
 from bot.app import App
-from bot.chat.tools.registry import TOOLS
+from bot.chat.services import CONSOLIDATE
 from bot.errors import SetupError
-from bot.features.consolidation import CONSOLIDATE, STALLED_FAILURES
+from bot.features import load_features
+from bot.features.learning import STALLED_FAILURES
 from bot.llm.abilities import RED_SQUARE
 from bot.llm.client import Charge, Model
 from bot.llm.fallback import BackgroundModel
@@ -113,7 +114,7 @@ async def _learning(app: App) -> Finding:
 
 async def _tools(model: Model, charge: Charge) -> Finding:
     """One round with the real tools' schemas, streamed as in chat."""
-    specs, offered = tuple(tool.spec() for tool in TOOLS), []
+    specs, offered = tuple(tool.spec() for tool in load_features().tools.values()), []
     messages = [Message("user", f"What is my cat called? Look it up with {specs[0].name}.")]
 
     def compose(abilities: Abilities) -> Request:

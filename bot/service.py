@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from bot import background, startup, tuning
-from bot.accounts.usage import HOUSE
 from bot.app import App
 from bot.channels.telegram.channel import TelegramChannel
 from bot.channels.telegram.client import identify, make_bot
@@ -14,8 +13,6 @@ from bot.channels.telegram.intake import Intake
 from bot.channels.telegram.polling import Poller
 from bot.channels.telegram.sender import Pacer, Sender
 from bot.errors import SetupError
-from bot.features.backups import BACKUP
-from bot.features.private import HAS_PRIVATE, clear_private
 from bot.llm.providers import EMBEDDED_MODEL
 from bot.queue.jobs import Worker
 from bot.queue.lanes import FAILURE_STRIKES, MOST_STRIKES, Lanes
@@ -56,7 +53,10 @@ async def _serve(app: App, sender: Sender, alone: bool) -> None:
     await startup.get_ready(app)
     await startup.probe_once(app)
     app.notifier.channel = channel = TelegramChannel(app, sender, me)
-    await _after_restart(app, alone)
+    await app.inbox.restore_aside(MOST_STRIKES - FAILURE_STRIKES)
+    for feature in app.features.all:
+        if feature.on_start:
+            await feature.on_start(app, alone)
     if alone and (secret := await app.access.first_invitation()):  # printed, not logged: the log holds no secret
         print(
             f"Nobody has access yet. Open this link to become the admin:\n{channel.invitation_link(secret)}",
@@ -120,17 +120,3 @@ def _receivers(app: App, sender: Sender, intake: Intake) -> list[Coroutine[objec
 
         routes.append(Route(mcp.PATH, mcp.McpEndpoint(app)))
     return [serve_http(app, settings.port, source.is_healthy, routes), source.run()]
-
-
-async def _after_restart(app: App, alone: bool) -> None:
-    """While another replica runs, the bot as a whole has not restarted, and private conversations go on."""
-    for memory_id in await app.jobs.holders(HAS_PRIVATE) if alone else ():
-        try:
-            async with app.memories.open(memory_id) as memory:
-                await clear_private(memory, app.eraser, app.jobs)
-        except StorageError as error:
-            log.error("A private conversation could not be erased", exc_info=error)
-    await app.inbox.restore_aside(MOST_STRIKES - FAILURE_STRIKES)
-    await app.eraser.scrub(None)
-    if app.settings.backup_dir:  # the first is made at once, so that a wrong folder shows today
-        await app.jobs.ensure([HOUSE], BACKUP)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from uuid import uuid4
 
 from bot.app import App
+from bot.chat.context import Batch
 from bot.chat.dispatch import serve
 from bot.queue.incoming import Address, Incoming, Person
 from bot.queue.lanes import Ticket
@@ -39,5 +40,5 @@ async def say(app: App, memory_id: str, text: str) -> Transcript:
     message = Incoming(
         origin=uuid4().hex, memory=memory_id, address=Address(chat=1), person=Person(id=1), at=app.clock(), text=text
     )
-    await serve(transcript := Transcript(), [message], Ticket(), app.memories, app.inject)
+    await serve(Batch(app, transcript := Transcript(), [message], Ticket()))
     return transcript

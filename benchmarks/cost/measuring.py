@@ -11,7 +11,6 @@ from benchmarks.cost.chat import say
 from benchmarks.cost.talk import Exchange, consolidated
 from bot import background
 from bot.app import App, open_app
-from bot.features.consolidation import schedule_consolidation
 from bot.queue.jobs import Worker
 from bot.settings import Settings
 from memory import LocalEmbedder, Role, Turn
@@ -119,7 +118,7 @@ async def _store(app: App, exchange: Exchange) -> int:
     said = {Role.USER: exchange.message, Role.ASSISTANT: exchange.reply}
     async with app.memories.open(USER) as memory:
         await memory.add([Turn(role=role, text=text, at=app.clock()) for role, text in said.items()])
-        await schedule_consolidation(app.jobs, memory)
+        await app.schedule_consolidation(memory)
     return 0
 
 

@@ -15,8 +15,8 @@ from starlette.routing import Route
 from yarl import URL
 
 from bot.app import App
+from bot.chat.services import DAMAGE
 from bot.errors import SetupError
-from bot.features.damage import DAMAGE
 from memory import StorageError
 
 PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "cf-connecting-ip", "true-client-ip")  # as prefixes

@@ -16,8 +16,8 @@ from starlette.types import Receive, Scope, Send
 from yarl import URL
 
 from bot.app import App
-from bot.features.consolidation import catch_up
 from bot.features.erasure.confirmation import suggest
+from bot.features.learning import catch_up
 from bot.llm.embeddings import EMBEDDER_PREFIX
 from memory import (
     Author,

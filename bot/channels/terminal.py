@@ -11,8 +11,10 @@ from uuid import uuid4
 
 from bot import background
 from bot.app import App
+from bot.chat.context import Batch
 from bot.chat.dispatch import serve
 from bot.errors import SetupError, UsageError
+from bot.features.erasure.retention import RETENTION
 from bot.features.knowledge import follow_knowledge
 from bot.features.private import clear_private
 from bot.locales import _
@@ -41,16 +43,16 @@ class Terminal:
         app, interactive = self._app, sys.stdin.isatty()
         app.notifier.channel = self
         await self._clear_private()
-        await follow_knowledge(app.settings, app.memories)
+        await follow_knowledge(app)
         if app.settings.retention_days:
-            await app.jobs.ensure([self._user], background.RETENTION)
+            await app.jobs.ensure([self._user], RETENTION)
         worker = Worker(app.jobs, background.handlers(app, in_telegram=False), only=self._user)
         working = asyncio.create_task(worker.run())
         if interactive:
             print(_("Write a message. /help lists the commands, and Ctrl-D leaves."), file=sys.stderr)
         try:
             async for line in _lines("> " if interactive else ""):
-                await serve(self, [self._incoming(line)], Ticket(), app.memories, app.inject)
+                await serve(Batch(app, self, [self._incoming(line)], Ticket()))
             if not interactive:  # a script expects what it said to be learned when the command ends
                 await worker.drain()
         finally:
@@ -148,7 +150,7 @@ class Terminal:
             if is_chat(self._user) and not alone:  # that conversation may be going on in Telegram
                 return
         async with self._app.memories.open(self._user) as memory:
-            await clear_private(memory, self._app.eraser, self._app.jobs)
+            await clear_private(memory, self._app)
 
     def _write(self, text: str) -> None:
         print(_CONTROL.sub("", text), end="", flush=True)

@@ -1,4 +1,4 @@
-"""Laying buttons out, and reading what a pressed one says."""
+"""Laying buttons out, and reading the arguments of a button or a command."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -17,11 +17,17 @@ class StaleError(UsageError):
 
 
 def numbers(arguments: str, count: int = 1) -> list[int]:
-    """A button's arguments. A client can send anything as one."""
+    """Read a button's arguments as so many ids. A client can send anything, so all else is a stale button."""
     words = arguments.split()
     if len(words) != count or not all(word.isascii() and word.isdigit() and len(word) < 19 for word in words):
         raise StaleError
     return [int(word) for word in words]
+
+
+def first_word(arguments: str) -> tuple[str, str]:
+    """Split off the first word. Either part may be empty."""
+    word, rest, *_empty = [*arguments.split(maxsplit=1), "", ""]
+    return word, rest
 
 
 def paged(items: Sequence[T], wanted: int, size: int, action: str) -> tuple[Sequence[T], tuple[Button, ...]]:

@@ -1,4 +1,4 @@
-"""The chat in which a batch of messages is being served."""
+"""A batch of messages, and the chat in which it is being served."""
 
 import asyncio
 from collections.abc import Coroutine, Sequence
@@ -6,14 +6,32 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Any
 
+from bot.chat.services import Services
 from bot.queue.incoming import Incoming
 from bot.queue.lanes import Ticket
 from bot.screen import Button, Notice, Screen
 from memory import Conversation, Memory, Preferences, Turn
 
 
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """The messages of one person that are answered together, as a channel hands them over."""
+
+    services: Services
+    screen: Screen
+    messages: Sequence[Incoming]
+    ticket: Ticket
+
+    @property
+    def last(self) -> Incoming:
+        return self.messages[-1]
+
+
 @dataclass(slots=True, kw_only=True)
 class Chat:
+    """What a command, a button or a tool works with: this person's memory and screen, and the bot's services."""
+
+    services: Services
     memory: Memory
     screen: Screen
     incoming: Incoming  # the batch's last
@@ -36,7 +54,7 @@ class Chat:
 
     @property
     def sender(self) -> str | None:
-        """Whose turn it is, where a memory is shared."""
+        """The id of the member who wrote, in a group. None in a private chat."""
         return str(self.incoming.person.id) if self.in_group else None
 
     @property
@@ -54,15 +72,16 @@ class Chat:
         return [] if replies else messages
 
     async def is_admin(self) -> bool:
-        """Of this chat: it is their own, or they are one of the group's admins."""
+        """Whether the sender is in charge of this chat: it is their own, or they are an admin of the group."""
         return not self.in_group or await self.screen.is_admin(self.incoming.person.id)
 
     async def say(self, text: str, *buttons: Sequence[Button], in_place: bool = False) -> None:
+        """Send the bot's own words, with rows of buttons. `in_place` replaces the message whose button was pressed."""
         if not self.silent:
             await self.screen.show(Notice(text, tuple(tuple(row) for row in buttons if row), in_place=in_place))
 
     async def unless_stopped(self, work: Coroutine[object, object, object]) -> bool:
-        """Does the work, and returns whether it came to its end."""
+        """Do the work until it ends or the person stops it. Return whether it came to its end."""
         if self.ticket.stop.done():
             work.close()
             return False

@@ -1,78 +1,124 @@
-"""A batch's way in: to a command, to an open question, to a person, or to the model."""
+"""Sends a batch of messages where it belongs: to an open question, a feature, a command or the model."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
-from bot.chat import pending_input
-from bot.chat.commands.registry import run_command, take_answer
-from bot.chat.context import Chat
-from bot.chat.ingest import Ingest
-from bot.chat.injection import Injector
-from bot.chat.reply import Replier
+from bot.accounts.access import Rank
+from bot.chat import ingest, pending_input, reply, undo
+from bot.chat.buttons import StaleError
+from bot.chat.context import Batch, Chat
+from bot.chat.feature import ButtonHandler, Command, Who
+from bot.chat.pending_input import NotAnAnswerError, Question
 from bot.errors import UsageError
-from bot.features import hand_off
-from bot.features.consolidation import schedule_consolidation
-from bot.features.erasure.damaged import DISCARD, discard, explain_damage
-from bot.features.reminders.briefings import note_presence
-from bot.locales import speaking
-from bot.queue.batching import SENT_TOGETHER
+from bot.locales import _, use_language
 from bot.queue.incoming import Incoming
-from bot.queue.jobs import Jobs
-from bot.queue.lanes import Ticket
-from bot.screen import Notice, Screen
-from memory import DamagedError, InputError, Memories
+from bot.screen import Notice
+from memory import InputError
+
+_COMMON_BUTTONS = {
+    pending_input.CANCEL: ButtonHandler(pending_input.CANCEL, pending_input.cancel),
+    undo.UNDO: ButtonHandler(undo.UNDO, undo.pressed),
+}
 
 
-async def serve(
-    screen: Screen, messages: Sequence[Incoming], ticket: Ticket, memories: Memories, inject: Injector
-) -> None:
-    last = messages[-1]
-    with speaking(last.person.language):  # until the memory's own setting is known
+async def serve(batch: Batch) -> None:
+    """Serve one person's waiting messages. Every channel calls this."""
+    handle: Callable[[], Awaitable[None]] = partial(_serve_in_memory, batch)
+    for feature in reversed(batch.services.features.all):
+        if feature.middleware:
+            handle = partial(feature.middleware, batch, handle)
+    with use_language(batch.last.person.language):  # until the memory's own setting is known
         try:
-            if last.pressed and last.command == DISCARD:
-                await inject(discard, screen=screen, incoming=last)
-            else:
-                await _serve_in_memory(screen, messages, ticket, memories, inject)
+            await handle()
         except UsageError as error:
-            await screen.show(Notice(str(error)))
-        except DamagedError as error:
-            if error.memory_id != last.memory or await inject(explain_damage, screen=screen, incoming=last):
-                raise
+            await batch.screen.show(Notice(str(error)))
 
 
-async def _serve_in_memory(
-    screen: Screen, messages: Sequence[Incoming], ticket: Ticket, memories: Memories, inject: Injector
-) -> None:
-    last = messages[-1]
-    async with memories.open(last.memory) as memory:
+async def _serve_in_memory(batch: Batch) -> None:
+    services = batch.services
+    async with services.memories.open(batch.last.memory) as memory:
         chat = Chat(
-            memory=memory, screen=screen, incoming=last, ticket=ticket, preferences=await memory.state.preferences()
+            services=services,
+            memory=memory,
+            screen=batch.screen,
+            incoming=batch.last,
+            ticket=batch.ticket,
+            preferences=await memory.state.preferences(),
         )
-        with speaking(chat.preferences.language or last.person.language):
+        with use_language(chat.preferences.language or batch.last.person.language):
             try:
-                await inject(hand_off.relay_to_client if last.relayed else _serve, chat=chat, messages=messages)
+                await _route(chat, batch.messages)
             except (UsageError, InputError) as error:
                 await chat.say(str(error))
-        if not last.relayed:
-            await note_presence(memory)
+        for feature in services.features.all:
+            if feature.after_message:
+                await feature.after_message(chat)
 
 
-async def _serve(
-    chat: Chat, messages: Sequence[Incoming], ingest: Ingest, replier: Replier, jobs: Jobs, inject: Injector
-) -> None:
+async def _route(chat: Chat, messages: Sequence[Incoming]) -> None:
     first = messages[0]
     async with pending_input.open_question(chat) as question:
-        typed = first.text and not (first.command or first.attachments or first.forwarded_from or first.edits)
-        if question and typed and await inject(take_answer, chat=chat, question=question, text=first.text.strip()):
+        is_typed = first.text and not (first.command or first.attachments or first.forwarded_from or first.edits)
+        if question and is_typed and await _take_answer(chat, question, first.text.strip()):
             messages = messages[1:]
+    for feature in chat.services.features.all:
+        if feature.intercept and await feature.intercept(chat, messages):
+            return
+    if first.relayed:  # an admin's words for this person must never be stored as the person's own
+        return
     if first.command:
-        return await inject(run_command, chat=chat)
-    for_a_person = await inject(hand_off.is_for_a_person, chat=chat, messages=messages)
+        await _run(chat, _handler_of(chat), chat.incoming.text.strip())
+        return
     async with chat.screen.working():
-        asked = await ingest.receive(replace(chat, silent=True) if for_a_person else chat, messages)
-        if not asked and first.forwarded_from:  # nothing came of it, but its comment gave up its answer to wait for it
-            asked = [turn for turn in await chat.unanswered() if first.at - turn.at < SENT_TOGETHER]
-        passed_on = for_a_person and await inject(hand_off.passed_on, chat=chat, messages=messages, turns=asked)
-        if asked and not passed_on:
-            return await replier.answer(chat, asked)
-    await schedule_consolidation(jobs, chat.memory)
+        if asked := await ingest.receive(chat, messages):
+            await reply.answer(chat, asked)
+            return
+    await chat.services.schedule_consolidation(chat.memory)
+
+
+def _handler_of(chat: Chat) -> Command | ButtonHandler:
+    features, name = chat.services.features, chat.incoming.command or ""
+    if chat.incoming.pressed:
+        if button := _COMMON_BUTTONS.get(name) or features.buttons.get(name):
+            return button
+        raise StaleError
+    if command := features.commands.get(name):
+        return command
+    raise UsageError(_("I don't know that command. /help lists them all."))
+
+
+async def _run(chat: Chat, handler: Command | ButtonHandler, arguments: str) -> None:
+    if reason := await refusal(chat, handler.who):
+        raise UsageError(reason)
+    await handler.run(chat, arguments)
+
+
+async def _take_answer(chat: Chat, question: Question, text: str) -> bool:
+    """Return whether the text answered the question, rather than went on with the conversation."""
+    features = chat.services.features
+    try:
+        if not question.any_text and pending_input.is_question(text):
+            raise UsageError(_("That looks like a question, so I have changed nothing."))
+        if question.command in features.commands:
+            await _run(chat, features.commands[question.command], text)
+        elif question.handler in features.inputs:
+            await features.inputs[question.handler].run(chat, text, question.record)
+        else:
+            return False
+    except NotAnAnswerError:
+        return False
+    except UsageError as error:
+        await chat.say(str(error))
+        return False
+    return True
+
+
+async def refusal(chat: Chat, who: Who) -> str | None:
+    """Say why the sender may not use something that is meant for `who`. None if they may."""
+    if who is Who.BOT_ADMIN and (await chat.services.access.member(chat.incoming.person.id)).rank is not Rank.ADMIN:
+        return _("Only the bot's admins can do that.")
+    if who in (Who.PRIVATE_CHAT, Who.BOT_ADMIN) and chat.in_group:
+        return _("That works only in a private chat with me.")
+    if who is Who.CHAT_ADMIN and not await chat.is_admin():
+        return _("Only this group's admins can do that.")
+    return None

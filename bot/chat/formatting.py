@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from datetime import date, tzinfo
 
-from bot.locales import N_, _, calendar_day, day, language, number
+from bot.locales import N_, _, calendar_day, day, language, ngettext, number
 from memory import Entry, Event, Kind, Memory, Record, Role, Summary, Turn, is_list
 
 LINE_CHARS = 200
@@ -80,11 +80,15 @@ def with_plain_dates(text: str) -> str:
 
 def event_text(event: Event, chars: int = LINE_CHARS) -> str:
     """With its amount, unless the words have that number."""
-    text = f"{event.about}: " * bool(event.about) + shorten(event.text, chars)
-    amount = "" if event.amount is None else f"{event.amount:.15g}"
-    return (
-        text if amount in ("", *re.findall(r"[\d.]*\d", text)) else f"{text} ({amount} {event.unit or ''}".strip() + ")"
-    )
+    text = shorten(event.text, chars)
+    if event.about:
+        text = f"{event.about}: {text}"
+    if event.amount is None:
+        return text
+    amount = f"{event.amount:.15g}"
+    if amount in re.findall(r"[\d.]*\d", text):
+        return text
+    return f"{text} ({amount} {event.unit})" if event.unit else f"{text} ({amount})"
 
 
 def listed(*amounts: tuple[int, str]) -> str:
@@ -128,6 +132,16 @@ def speaker(turn: Turn) -> str:
         return _("Forwarded from {name}").format(name=turn.speaker or "?")
     if turn.speaker:
         return turn.speaker
-    return {Kind.DOCUMENT: _("Document"), Kind.NOTE: _("Note")}.get(turn.kind) or (
-        _("You") if turn.role is Role.USER else _("My reply")
-    )
+    if turn.kind is Kind.DOCUMENT:
+        return _("Document")
+    if turn.kind is Kind.NOTE:
+        return _("Note")
+    return _("You") if turn.role is Role.USER else _("My reply")
+
+
+def too_long(limit: int) -> str:
+    return ngettext(
+        "That is too long. Please shorten it to {count} character.",
+        "That is too long. Please shorten it to {count} characters.",
+        limit,
+    ).format(count=limit)

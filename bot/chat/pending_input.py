@@ -11,36 +11,53 @@ from bot.chat.context import Chat
 from bot.locales import _
 from bot.screen import Button
 
-ZONE_IF_ANY = "zone-if-any"  # asked in passing: a reply that names no zone is an ordinary message
-WAITS = timedelta(minutes=10)
+CANCEL = "cancel"
+OPEN_FOR = timedelta(minutes=10)
+QUESTION_MARKS = ("?", "？", "؟", "\u037e")
+
+
+class NotAnAnswerError(Exception):
+    """Raised by an `InputHandler`: the text is an ordinary message, and the model should answer it."""
 
 
 class Question(BaseModel):
-    subject: str  # names the code that takes the answer: a setting, or a command with its slash
-    entry: int | None = None  # or an event
     at: datetime
+    command: str = ""  # the answer is this command's arguments,
+    handler: str = ""  # or it goes to the `InputHandler` of this name
+    record: int = 0  # the id of what it is about
+    any_text: bool = False  # even one that ends with a question mark is the answer
 
 
-async def ask(chat: Chat, text: str, subject: str, entry: int | None = None) -> None:
-    question = Question(subject=subject, entry=entry, at=chat.now)
-    await chat.memory.state.set(_name(chat), question.model_dump_json())
-    text += f"\n{_('Answer with a reply to this message.')}" * chat.in_group  # or the bot would not hear it
-    await chat.say(text, [Button(_("Cancel"), f"cancel {chat.incoming.person.id}")])
+async def ask(chat: Chat, text: str, handler: str, record: int = 0, *, any_text: bool = False) -> None:
+    """Ask the person, and give their next message to the `InputHandler` of that name."""
+    await _ask(chat, text, Question(at=chat.now, handler=handler, record=record, any_text=any_text))
+
+
+async def ask_for_arguments(chat: Chat, text: str, command: str, *, any_text: bool = False) -> None:
+    """Ask the person, and run the command with their next message as its arguments."""
+    await _ask(chat, text, Question(at=chat.now, command=command, any_text=any_text))
+
+
+async def _ask(chat: Chat, text: str, question: Question) -> None:
+    await chat.memory.state.set(_state_name(chat), question.model_dump_json())
+    if chat.in_group:  # the bot would not hear a plain message
+        text += f"\n{_('Answer with a reply to this message.')}"
+    await chat.say(text, [Button(_("Cancel"), f"{CANCEL} {chat.incoming.person.id}")])
 
 
 @asynccontextmanager
 async def open_question(chat: Chat) -> AsyncIterator[Question | None]:
-    """It is closed afterwards, whatever came: not before, so that a replay finds it still open."""
-    stored = await chat.memory.state.get(_name(chat))
+    """Yield the sender's open question, and close it afterwards: not before, so that a replay finds it still open."""
+    stored = await chat.memory.state.get(_state_name(chat))
     question = Question.model_validate_json(stored) if stored else None
-    yield question if question and chat.now - question.at < WAITS else None
+    yield question if question and chat.now - question.at < OPEN_FOR else None
     if stored:
-        await chat.memory.state.delete(_name(chat))
+        await chat.memory.state.delete(_state_name(chat))
 
 
-def asks_back(text: str) -> bool:
+def is_question(text: str) -> bool:
     """Whether the person has moved on to a question of their own."""
-    return text.endswith(tuple("?？؟\u037e"))
+    return text.endswith(QUESTION_MARKS)
 
 
 async def cancel(chat: Chat, arguments: str) -> None:
@@ -49,5 +66,5 @@ async def cancel(chat: Chat, arguments: str) -> None:
     await chat.say(_("Nothing was changed."), in_place=True)
 
 
-def _name(chat: Chat) -> str:
+def _state_name(chat: Chat) -> str:
     return f"pending.question.{chat.incoming.person.id}.{chat.thread}"

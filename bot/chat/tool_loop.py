@@ -2,36 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
-from bot.accounts.usage import Ledger, Purpose
-from bot.chat.attachments.photos import pictures
+from bot.accounts.usage import Purpose
+from bot.chat.attachments import fetch_pictures
+from bot.chat.browsing import Browsing
 from bot.chat.context import Chat
 from bot.chat.formulas import Formulas
-from bot.chat.injection import Injector
 from bot.chat.prompt import instructions
-from bot.chat.prompt.budget import BRIEF_BELOW, Layout, lay_out
+from bot.chat.prompt.budget import BRIEF_BELOW, TOOLS_SHARE, Layout, lay_out
 from bot.chat.prompt.echoes import without_echoes
 from bot.chat.prompt.request import Extras, Step, build
 from bot.chat.prompt.sources import files_in_view, gather, recall
-from bot.chat.tools.registry import TOOLS, fitting, run_all
-from bot.features.web_search import Browsing
+from bot.chat.tools import Tool, ToolContext, fitting, run_calls
 from bot.llm.failures import Failure, ModelError
-from bot.llm.fallback import Models
 from bot.llm.messages import Abilities, Reply, Request
 from bot.screen import Notice
-from bot.settings import Settings
-from memory import Conversation, Memories, Recalled, Shown, Turn
+from memory import Conversation, Recalled, Shown, Turn
 
 MOST_ROUNDS = 6
 MOST_CALLS_A_ROUND = 5
-# Telegram takes about 30 messages a second from a bot. Among more chats than that drafts could not be shown, so
-# answers are not streamed. A stream takes five times the CPU of a plain call.
-MOST_WATCHED = 30
 
 
 class ToolLoop:
-    """It holds what has been streamed so far, so that a stop or a failure loses none of that."""
+    """One answer being written. It holds what has been streamed so far, so that a stop or a failure loses none."""
 
     def __init__(
         self,
@@ -76,21 +70,17 @@ class ToolLoop:
         clock = instructions.clock(self._chat.now, self._chat.zone)
         return clock if self._scheduled_by is None else f"{clock} {instructions.SCHEDULED}"
 
-    async def run(
-        self, settings: Settings, models: Models, ledger: Ledger, memories: Memories, inject: Injector
-    ) -> None:
-        chat, model = self._chat, models.chosen(self._chat.preferences.model)
-        materials = await gather(chat, self._conversation, self._asked, settings, memories)
-        usable = [tool for tool in TOOLS if tool.reads_only or self._scheduled_by is None]
-        useful = [tool for tool in usable if tool.is_offered(chat, settings, materials.system)]
-        offered = fitting(useful, min(settings.context_tokens, model.abilities.window))
-        materials = replace(materials, tools=() if self._conversation.private else tuple(t.spec() for t in offered))
+    async def run(self) -> None:
+        """Ask the model, run its tools, and ask again, until it answers or has used up its rounds."""
+        chat = self._chat
+        models, ledger = chat.services.models, chat.services.ledger
+        model = models.chosen(chat.preferences.model)
+        offered = await self._offered_tools(model.abilities)
+        materials = await gather(chat, self._conversation, self._asked, tuple(tool.spec() for tool in offered))
         browsing = await Browsing.start(chat.memory, [*(self._scheduled_by or ()), *materials.turns], self._asked)
-        run_tool = partial(inject, window=materials.turns, asked=self._asked, browsing=browsing)
-        layout_for = cache(lambda abilities: lay_out(materials, abilities))
-        extras = await self._extras(
-            layout_for(model.abilities), model.abilities, memories if settings.knowledge_dir else None
-        )
+        context = ToolContext(chat, self._asked, materials.turns, browsing)
+        layout_for = cache(lambda abilities: lay_out(materials, abilities))  # a fallback model may have less room
+        extras = await self._extras(layout_for(model.abilities), model.abilities)
         rounds_left, named = MOST_ROUNDS, set[str]()
 
         def compose(abilities: Abilities) -> Request:
@@ -104,9 +94,7 @@ class ToolLoop:
         while True:
             self._replies.append(reply := Reply())
             try:
-                await models.answer(
-                    model, compose, reply, charge, self._preview if chat.ticket.crowd <= MOST_WATCHED else None
-                )
+                await models.answer(model, compose, reply, charge, self._preview)
             except ModelError as error:
                 if error.failure is not Failure.EMPTY or not (extras.rounds and rounds_left):
                     raise
@@ -117,9 +105,9 @@ class ToolLoop:
             if not (reply.calls and reply.complete and rounds_left):
                 break
             del reply.calls[MOST_CALLS_A_ROUND:]
-            # Private mode, a small window or the model's own limits may have left the tools out of the request.
+            # A small window or the model's own limits may have left the tools out of the request.
             allowed = [tool for tool in offered if tool.spec().name in named]
-            outcomes = await run_all(chat, allowed, reply.calls, run_tool, settings, after_web=browsing.has_read)
+            outcomes = await run_calls(context, allowed, reply.calls)
             for outcome in outcomes:
                 self.shown |= outcome.shown
                 self.closing = self.closing or outcome.closing
@@ -133,21 +121,29 @@ class ToolLoop:
             raise ModelError(model.name, Failure.EMPTY)
         self._searched = browsing.sources(self.text)
 
-    async def _extras(self, layout: Layout, abilities: Abilities, knowledge: Memories | None) -> Extras:
+    async def _offered_tools(self, abilities: Abilities) -> list[type[Tool]]:
+        if self._conversation.private:
+            return []
+        services = self._chat.services
+        usable = [tool for tool in services.features.tools.values() if tool.reads_only or self._scheduled_by is None]
+        useful = [tool for tool in usable if await tool.is_offered(self._chat)]
+        return fitting(useful, min(services.settings.context_tokens, abilities.window) * TOOLS_SHARE)
+
+    async def _extras(self, layout: Layout, abilities: Abilities) -> Extras:
+        """Gather what goes beside the new message: the recalled block, the clock and the pictures."""
         chat, conversation = self._chat, self._conversation
         scheduled = self._scheduled_by is not None
         warn = bool(layout.tools) and layout.filling and not (conversation.warned or scheduled)
         if (layout.window_start or warn) and not scheduled:
             await chat.memory.conversations.move_window(conversation, layout.window_start or 0, warned=warn)
-        self.recalled, owners = await recall(
-            None if conversation.private else chat.memory, knowledge, layout, self._asked
-        )
-        self.shown = Shown(layout.pages, tuple(entry.id for entry in layout.profile.entries)) | self.recalled.shown
-        notes = [self._occasion, *([instructions.WINDOW_FILLING] if warn else [])]
+        self.recalled, added = await recall(chat, conversation, layout, self._asked)
+        self.shown = Shown(layout.pages, tuple(entry.id for entry in layout.profile.entries))
+        self.shown |= self.recalled.shown | added.shown
+        notes = [self._occasion, instructions.WINDOW_FILLING] if warn else [self._occasion]
         files = files_in_view([line.turn for line in layout.lines]) if abilities.vision else ()
         return Extras(
-            recalled="\n".join(filter(None, [owners.text, self.recalled.text])),
-            recalled_tokens=owners.tokens + self.recalled.tokens,
+            recalled="\n".join(filter(None, [added.text, self.recalled.text])),
+            recalled_tokens=added.tokens + self.recalled.tokens,
             note=" ".join(notes) if layout.limit >= BRIEF_BELOW else "",  # a tiny model answers the note instead
-            images=await pictures(chat, files),
+            images=await fetch_pictures(chat, files),
         )

@@ -23,7 +23,7 @@ def consolidate(
 
 
 async def _consolidate(app: App, user: str, yes: bool, months: int | None) -> None:
-    from bot.features.consolidation import MemoryModel, months_ago, price
+    from bot.features.learning import BudgetedModel, months_ago, price
 
     async with existing(app, user) as memory:
         since = months_ago(app.clock(), months)
@@ -43,7 +43,7 @@ async def _consolidate(app: App, user: str, yes: bool, months: int | None) -> No
                     f"of {app.models.memory.name}: {price(app.models.memory, cost)}."
                 )
         confirm("Go ahead?", yes)
-        model = MemoryModel(app.models.memory, user, app.ledger, app.alerts, own_limit=False)
+        model = BudgetedModel(app, user, own_limit=False)
         skipped = 0
         if earlier.turns:  # first, so that a later correction finds the event that it replaces
             with progress_bar("Drawing events") as progress:

@@ -49,7 +49,7 @@ async def _json(app: App, user: str) -> bytes:
     from bot.features.export import export_everything
 
     async with existing(app, user) as memory:
-        return (await app.inject(export_everything, memory=memory)).encode()
+        return (await export_everything(memory, app)).encode()
 
 
 async def _csv(app: App, user: str) -> bytes:

@@ -11,13 +11,13 @@ from pydantic import SecretStr
 from bot import environment
 from bot.cli.shell import say
 from bot.errors import SetupError
-from bot.features.time_zones import find_zone
 from bot.llm.client import Endpoint, Model
 from bot.llm.failures import ModelError
 from bot.llm.fallback import Models
 from bot.llm.messages import Usage
 from bot.llm.prices import Unpriced
 from bot.llm.providers import EMBEDDED_MODEL, OLLAMA_PREFIX, PROVIDERS, Provider, model_for_key
+from bot.locales.time_zones import find_zone
 from bot.settings import PRICE, Settings, find_token
 from bot.startup import probe
 

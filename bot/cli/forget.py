@@ -9,7 +9,7 @@ from bot.cli.shell import User, Yes, ask, confirm, existing, fail, printable, re
 
 if TYPE_CHECKING:
     from bot.app import App
-    from bot.features.erasure.service import Erased
+    from bot.features.erasure.eraser import Erased
     from memory import Erasure, Memory, Subject
 
 
@@ -36,6 +36,7 @@ def forget(
 
 async def _forget(app: App, user: str, words: str, by_meaning: bool, yes: bool) -> None:
     from bot.features.erasure.caveats import caveats
+    from bot.features.erasure.eraser import Eraser
     from bot.features.erasure.listing import done
     from memory import DamagedError
 
@@ -47,7 +48,7 @@ async def _forget(app: App, user: str, words: str, by_meaning: bool, yes: bool) 
         if words:
             raise fail(f"{error} Until then it can only be erased whole, with --all.") from None
         confirm("This memory is damaged, so what it holds cannot be shown. Erase all of it for good?", yes)
-        erased = await app.eraser.erase_damaged(user, waiting_too=True)
+        erased = await Eraser(app).erase_damaged(user, waiting_too=True)
     print("Erased." if erased else "Nothing holds those words.")
     if erased:
         beyond = "Telegram's copy of the chat, the providers' logs and earlier exports are out of reach."
@@ -56,32 +57,32 @@ async def _forget(app: App, user: str, words: str, by_meaning: bool, yes: bool) 
 
 async def _erase(app: App, user: str, words: str, by_meaning: bool, yes: bool) -> Erased | None:
     from bot.features.erasure.confirmation import everything_about
+    from bot.features.erasure.eraser import Eraser, Everything
     from bot.features.erasure.listing import whole_amount
-    from bot.features.erasure.service import Everything
     from memory import Subject
 
     async with existing(app, user) as memory:
         if not words:
             say(await whole_amount(memory))
             confirm("Erase it for good?", yes)
-            return await app.eraser.erase(memory, Everything(waiting_too=True))
+            return await Eraser(app).erase(memory, Everything(waiting_too=True))
         subject = await _by_meaning(app, memory, words) if by_meaning else Subject(words=words)
         if not (erasure := await everything_about(memory, subject)):
             return None
-        return await app.eraser.erase(memory, await _agreed(memory, erasure, subject, yes))
+        return await Eraser(app).erase(memory, await _agreed(memory, erasure, subject, yes))
 
 
 async def _by_meaning(app: App, memory: Memory, words: str) -> Subject:
     from bot.errors import SetupError
-    from bot.features.consolidation import MemoryModel
     from bot.features.erasure.listing import shortfall
+    from bot.features.learning import BudgetedModel
     from memory import Finding, Subject
 
     finding = Finding(subject=Subject(words=words), by_meaning=False)
     try:
         if app.models.configured:
             await app.models.load()
-            model = MemoryModel(app.models.memory, memory.id, app.ledger, app.alerts, own_limit=False)
+            model = BudgetedModel(app, memory.id, own_limit=False)
             finding = await memory.find_subject(words, model)
     except SetupError as error:
         say(str(error))

@@ -57,10 +57,10 @@ async def _import(app: App, path: Path, user: str | None, me: str | None) -> Non
 
 async def _undo(app: App, user: str, number: int | None) -> None:
     from bot.features.erasure.caveats import unfinished
-    from bot.features.erasure.service import Import
+    from bot.features.erasure.eraser import Eraser, Import
 
     async with existing(app, user) as memory:
-        erased = await app.eraser.erase(memory, Import(number))
+        erased = await Eraser(app).erase(memory, Import(number))
     print(" ".join(unfinished(erased)) or f"Undone. Turns and entries erased: {erased.undone:,}.")
 
 

@@ -15,8 +15,9 @@ def users() -> None:
 
 async def _users(app: App) -> None:
     from bot.accounts.access import Rank
+    from bot.features.knowledge import memories_of_people
 
-    known = dict.fromkeys(await app.memory_ids(), ("none", ""))
+    known = dict.fromkeys(await memories_of_people(app.memories), ("none", ""))
     for member in await app.access.members():
         known[str(member.id)] = ("none" if member.rank is Rank.STRANGER else member.rank, member.name)
     for group in await app.groups.all():

@@ -5,9 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.accounts.tokens import Tokens
+from bot.chat.services import CONSOLIDATE, DAMAGE
 from bot.errors import SetupError
-from bot.features.consolidation import CONSOLIDATE
-from bot.features.damage import DAMAGE
 from bot.features.private import HAS_PRIVATE
 from bot.features.reminders.delivery import schedule_reminders
 from bot.queue.inbox import Inbox

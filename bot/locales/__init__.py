@@ -19,8 +19,11 @@ _language = ContextVar("language", default="en")
 
 
 @contextmanager
-def speaking(code: str | None) -> Iterator[None]:
-    """Takes a tag such as `pt-BR`. A language with no catalogue gets English."""
+def use_language(code: str | None) -> Iterator[None]:
+    """Translate into this language inside the block. The code may be a tag such as `pt-BR`.
+
+    A language with no catalogue gets English.
+    """
     language = (code or "").partition("-")[0].lower()
     token = _language.set(language if language in LANGUAGES else "en")
     try:

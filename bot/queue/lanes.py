@@ -26,8 +26,7 @@ log = logging.getLogger(__name__)
 class Ticket:
     """Lets the code that answers a batch learn that it should stop, and take the batch out of the inbox."""
 
-    def __init__(self, settle: Callable[[], Awaitable[None]] | None = None, crowd: int = 1) -> None:
-        self.crowd = crowd  # how many memories were being served when it was taken
+    def __init__(self, settle: Callable[[], Awaitable[None]] | None = None) -> None:
         self.stop: asyncio.Future[Interrupt] = asyncio.get_running_loop().create_future()
         self._settle = settle
 
@@ -130,7 +129,7 @@ class Lanes:
 
     async def _serve_batch(self, lane: str, batch: Sequence[Row], rows: Sequence[Row], arrived: asyncio.Event) -> None:
         await self._inbox.strike(batch, 1)
-        ticket = Ticket(lambda: self._inbox.remove(batch), crowd=len(self._active))
+        ticket = Ticket(lambda: self._inbox.remove(batch))
         if reason := await self._interruption(batch, rows):
             ticket.stop.set_result(reason)
         watcher = asyncio.create_task(self._watch_for_stop(lane, batch, arrived, ticket.stop))

@@ -6,8 +6,8 @@ import pytest
 from babel.messages.plurals import get_plural
 from babel.messages.pofile import read_po
 
-from bot.chat.commands.registry import COMMANDS
-from bot.locales import LANGUAGES, _, ngettext, speaking
+from bot.features import load_features
+from bot.locales import LANGUAGES, _, ngettext, use_language
 from scripts.messages import CATALOGUES, SOURCE, extract, marked, updated
 
 TRANSLATED = [code for code in LANGUAGES if code != "en"]
@@ -126,7 +126,7 @@ def test_the_plural_rule_is_the_languages_own(code):
 )
 def test_a_noun_agrees_with_its_number(code, endings):
     for count, ending in zip((1, 2, 5, 21), endings, strict=True):
-        with speaking(code):
+        with use_language(code):
             text = ngettext("Learn from the last {count} month", "Learn from the last {count} months", count)
         assert text.format(count=count).endswith(ending)
 
@@ -173,11 +173,13 @@ async def test_the_command_menu_is_published_in_each_language(bot, telegram):
     await bot.until(lambda: len(telegram.calls_to("setMyCommands")) == len(LANGUAGES))
     menus = {call.params.get("language_code"): call.params["commands"] for call in telegram.calls_to("setMyCommands")}
     english = menus.pop(None)
-    assert [each["command"] for each in english] == [name for name, action in COMMANDS.items() if action.in_menu]
+    assert [each["command"] for each in english] == [
+        name for name, action in load_features().commands.items() if action.in_menu
+    ]
     assert list(menus) == TRANSLATED
     for code, menu in menus.items():
         for shown, original in zip(menu, english, strict=True):
-            with speaking(code):
+            with use_language(code):
                 assert shown == original | {"description": _(original["description"])}
             assert shown != original
             assert len(shown["description"]) <= 256

@@ -1,21 +1,34 @@
 """What neither mypy nor import-linter can see."""
 
 import ast
-import inspect
 from pathlib import Path
 
+import pytest
+
 import bot as package
-from bot.chat.commands.registry import BUTTONS, COMMANDS
-from bot.chat.tools.registry import TOOLS
+from bot import features
+from bot.chat.feature import Feature, Features
 from tests.postgres import on_sqlite
 
 
+def test_every_feature_folder_is_listed():
+    folders = Path(features.__file__).parent.glob("*/__init__.py")
+    assert sorted(features.FOLDERS) == sorted(path.parent.name for path in folders)
+
+
+def test_two_features_cannot_share_a_command():
+    twin = Feature(commands=[features.load_features().commands["help"]])
+    with pytest.raises(ValueError, match="'help'"):
+        Features([twin, twin])
+
+
 @on_sqlite
-async def test_every_command_button_and_tool_names_only_what_it_can_be_given(bot):
-    handlers = {action.run: {"chat", "arguments"} for action in (*COMMANDS.values(), *BUTTONS.values())}
-    handlers |= {tool.run: {"self", "chat", "window", "asked", "browsing"} for tool in TOOLS}
-    for handler, given in handlers.items():
-        assert inspect.signature(handler).parameters.keys() <= given | vars(bot.app).keys(), handler
+async def test_a_feature_that_is_not_listed_is_gone_and_the_bot_works(stopped_bot, ana, monkeypatch):
+    monkeypatch.setattr(features, "FOLDERS", [name for name in features.FOLDERS if name != "hand_off"])
+    await stopped_bot.start(hand_off=True, admin_users="42")
+    assert (await ana.ask("Hello")).text == "OK."
+    assert "notify_owner" not in str(stopped_bot.chats[-1].tools)
+    assert "/write" not in (await ana.ask("/help")).text
 
 
 def test_the_bot_does_not_reach_into_a_memory():

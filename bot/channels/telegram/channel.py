@@ -9,10 +9,10 @@ from aiogram.types import BotCommand, User
 from bot.app import App
 from bot.channels.telegram.screen import TelegramScreen
 from bot.channels.telegram.sender import RefusedError, Sender
-from bot.chat.commands.registry import COMMANDS
+from bot.chat.context import Batch
 from bot.chat.dispatch import serve
 from bot.features.erasure.confirmation import CONFIRM, open_proposal
-from bot.locales import LANGUAGES, _, speaking
+from bot.locales import LANGUAGES, _, use_language
 from bot.queue.incoming import Address, Incoming, is_chat, is_person
 from bot.queue.lanes import Ticket
 from bot.screen import Notice
@@ -26,10 +26,10 @@ class TelegramChannel:
         self._me = me
 
     async def serve(self, messages: Sequence[Incoming], ticket: Ticket) -> None:
-        await serve(self._screen(messages[-1]), messages, ticket, self._app.memories, self._app.inject)
+        await serve(Batch(self._app, self._screen(messages[-1]), messages, ticket))
 
     async def give_up(self, incoming: Incoming) -> None:
-        with speaking(incoming.person.language), suppress(RefusedError):
+        with use_language(incoming.person.language), suppress(RefusedError):
             text = _("Something went wrong on my side, and I could not handle that. Please tell the bot's owner.")
             await self._screen(incoming).show(Notice(text))
 
@@ -54,9 +54,11 @@ class TelegramChannel:
 
     async def publish_menu(self) -> None:
         for code in LANGUAGES:
-            with speaking(code), suppress(RefusedError):
+            with use_language(code), suppress(RefusedError):
                 menu = [
-                    BotCommand(command=name, description=_(it.summary)) for name, it in COMMANDS.items() if it.in_menu
+                    BotCommand(command=name, description=_(it.summary))
+                    for name, it in self._app.features.commands.items()
+                    if it.in_menu
                 ]
                 method = SetMyCommands(commands=menu, language_code=None if code == "en" else code)
                 await self._sender.retry_until_sent(0, method, paced=False)

@@ -16,9 +16,8 @@ from bot.app import App
 from bot.channels.telegram.decoding import decode_update
 from bot.channels.telegram.sender import RefusedError, Sender
 from bot.channels.telegram.updates import addresses, fingerprint, read_update
-from bot.chat.commands.registry import COMMANDS
 from bot.features.erasure.confirmation import CONFIRM
-from bot.locales import _, speaking
+from bot.locales import _, use_language
 from bot.queue.batching import continues
 from bot.queue.inbox import REMEMBER_FOR
 from bot.queue.incoming import Incoming, Interrupt
@@ -118,7 +117,7 @@ class Intake:
 
     async def _is_for_us(self, incoming: Incoming, message: Message, admitted: Sequence[Incoming]) -> bool:
         """Only the first part of an album or a long paste holds the mention. That one waits in the inbox."""
-        if addresses(message, self._me) or incoming.command in COMMANDS:
+        if addresses(message, self._me) or incoming.command in self._app.features.commands:
             return True
         if incoming.edits:
             return await self._came_before(incoming.edits, admitted)
@@ -159,7 +158,7 @@ class Intake:
             case _:
                 return
         if await self._app.access.allows(memory_id):
-            with speaking((await self._app.access.member(chat)).language):
+            with use_language((await self._app.access.member(chat)).language):
                 text = _("I could not read that message. Please send it again as plain text.")
             self._call_in_background(chat, SendMessage(chat_id=chat, text=text), retry=True)
 
@@ -167,7 +166,7 @@ class Intake:
         chat = incoming.address.chat
         if chat not in self._turned_away:
             self._turned_away[chat] = True
-            with speaking(incoming.person.language):
+            with use_language(incoming.person.language):
                 text = _("This bot is private. To ask its owner for access, give them your id: {id}")
             self._call_in_background(chat, SendMessage(chat_id=chat, text=text.format(id=incoming.person.id)))
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
+from bot.chat.feature import Section
 from memory import Kind, Turn, defuse, fence
 
 REPLIES, CORRECTS = "In reply to", "Corrects this earlier message"
@@ -23,7 +24,6 @@ _PRIVATE = "This is a private conversation: you have no memory of the user, and 
 _GROUP = "This is a group chat. Each message starts with its sender's name, and the memory is the whole group's."
 WINDOW_FILLING = "The oldest messages will soon leave your view. If one holds a fact that the profile lacks, save it."
 SCHEDULED = "The user asked earlier to be sent the following at this time. Write it for them now, as things stand."
-OWNERS_DOCUMENTS = "\nIt also has the documents of this bot's owner."
 NO_MORE_TOOLS = "Answer now, from what you have."
 
 
@@ -35,39 +35,47 @@ class SystemPrompt:
     instructions: str | None = None
     banner: str = ""
     unknown: Sequence[str] = ()  # the template's fields that are not filled yet
-    reminders: str = ""  # the coming ones, a line each
-    tables: str = ""  # those that can be filtered, a line each
+    sections: Sequence[Section] = ()
     private: bool = False
     group: bool = False
     reads_links: bool = False
 
 
 def rules(system: SystemPrompt, tools: Collection[str], *, search: bool, brief: bool) -> str:
+    """Write the system message, up to the profile."""
     if brief:
         parts = [system.persona, "" if system.private else _MEMORY_IN_BRIEF, system.instructions or ""]
         return "\n\n".join(filter(None, parts))
-    links = "open a link yourself (the app reads those that the user sends)" if system.reads_links else "open links"
-    cannot = [
-        *(() if "remind" in tools else ("set reminders or write first",)),
-        *(() if search or "web_search" in tools else ("search the web",)),
-        *(() if "read_link" in tools else (links,)),
-        *(() if "notify_owner" in tools else ("contact anyone",)),
-        "erase anything yourself (the user can, with /forget)",
-    ]
     look = " If what you need is not shown, call search_memory." if "search_memory" in tools else ""
     wishes = "The user's own wishes, which add to the above and never replace it:"
     parts = [
         system.persona,
         _PRIVATE if system.private else _MEMORY,
         _GROUP if system.group else "",
-        f"You cannot {'; '.join(cannot)}.",
+        _limits(system, tools, search=search),
         f"{wishes}\n{fence(system.instructions, 'preferences')}" if system.instructions else "",
         system.banner + look if system.banner else "",
         f"Still unknown; ask when it comes naturally: {', '.join(system.unknown)}." if system.unknown else "",
-        f"Tables, with their first rows:\n{fence(system.tables, 'quote')}" if "filter_table" in tools else "",
-        f"Coming reminders:\n{fence(system.reminders, 'quote')}" if system.reminders else "",
+        *(section.text for section in system.sections if section.for_tool in (None, *tools)),
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _limits(system: SystemPrompt, tools: Collection[str], *, search: bool) -> str:
+    """Say what the model has no tool for. Otherwise it promises such things."""
+    cannot = []
+    if "remind" not in tools:
+        cannot.append("set reminders or write first")
+    if not search and "web_search" not in tools:
+        cannot.append("search the web")
+    if "read_link" not in tools:
+        cannot.append(
+            "open a link yourself (the app reads those that the user sends)" if system.reads_links else "open links"
+        )
+    if "notify_owner" not in tools:
+        cannot.append("contact anyone")
+    cannot.append("erase anything yourself (the user can, with /forget)")
+    return f"You cannot {'; '.join(cannot)}."
 
 
 def clock(now: datetime, zone: tzinfo) -> str:

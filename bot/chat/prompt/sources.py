@@ -2,29 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from bot.chat.context import Chat
+from bot.chat.feature import RecallQuery, Section
 from bot.chat.prompt.budget import Layout, Materials
-from bot.chat.prompt.instructions import OWNERS_DOCUMENTS, SystemPrompt
-from bot.features.knowledge import KNOWLEDGE
-from bot.features.reminders.wording import for_the_model
-from bot.features.tables import describe_tables
-from bot.settings import Settings
-from memory import Conversation, Kind, Memories, Memory, Recalled, Role, Shown, Turn, clip
+from bot.chat.prompt.instructions import SystemPrompt
+from bot.llm.messages import ToolSpec
+from memory import Conversation, Kind, Memory, Recalled, Role, Shown, Turn, clip
 
 FOLLOW_UPS = 3  # messages for which a picture or a document stays in view
 OLD_QUOTE_TOKENS = 300
 OPENING_PAGES = 20
 QUERY_CHARS = 2000
-KNOWLEDGE_SHARE = 0.5  # of the recall budget, at most
-REMINDERS_SHARE = 1 / 16  # of CONTEXT_TOKENS, at most
 
 
 async def gather(
-    chat: Chat, conversation: Conversation, asked: Sequence[Turn], settings: Settings, memories: Memories
+    chat: Chat, conversation: Conversation, asked: Sequence[Turn], tools: tuple[ToolSpec, ...]
 ) -> Materials:
-    """All but the tools, which depend on it."""
-    memory, template = chat.memory, chat.memory.options.template
+    """Read everything that may go into the request. In private mode that is only the conversation itself."""
+    memory, settings = chat.memory, chat.services.settings
     turns, whole = await memory.conversations.window(conversation, asked)
     turns = [turn if turn.id in whole and turn.kind is not Kind.EDIT else _with_short_quote(turn) for turn in turns]
     system = SystemPrompt(
@@ -39,7 +36,7 @@ async def gather(
         summary="",
         turns=turns,
         whole=whole,
-        tools=(),
+        tools=tools,
         zone=chat.zone,
         now=chat.now.astimezone(chat.zone),
         context_tokens=settings.context_tokens,
@@ -49,14 +46,13 @@ async def gather(
     if conversation.private:
         return materials
     entries = await memory.facts.visible()
-    coming = await memory.reminders.coming(asked[-1].text[:QUERY_CHARS])
+    template = memory.options.template
     system = replace(
         system,
         instructions=chat.preferences.instructions,
-        banner=await memory.lookup.overview(entries) + OWNERS_DOCUMENTS * bool(settings.knowledge_dir),
+        banner=await memory.lookup.overview(entries),
         unknown=template.unknown(await memory.facts.current()) if template.topics else (),
-        tables=await describe_tables(memory, memories, settings),
-        reminders=for_the_model(coming, chat.zone, int(settings.context_tokens * REMINDERS_SHARE)),
+        sections=await _sections(chat, asked),
     )
     return replace(
         materials,
@@ -67,25 +63,41 @@ async def gather(
     )
 
 
+async def _sections(chat: Chat, asked: Sequence[Turn]) -> list[Section]:
+    sections = []
+    for feature in chat.services.features.all:
+        if feature.prompt_section and (section := await feature.prompt_section(chat, asked)):
+            sections.append(section)
+    return sections
+
+
 async def recall(
-    memory: Memory | None, knowledge: Memories | None, layout: Layout, asked: Sequence[Turn]
+    chat: Chat, conversation: Conversation, layout: Layout, asked: Sequence[Turn]
 ) -> tuple[Recalled, Recalled]:
-    """From the person's memory, and from the owner's documents, each if it is given."""
+    """Return what the person's memory holds on the message, and what the features add. They share one budget."""
     earlier = [line.turn.text[:QUERY_CHARS] for line in layout.lines if line.turn.id < asked[0].id]
-    context = (*earlier, *(turn.quote[:QUERY_CHARS] for turn in asked if turn.quote))[-2:]
-    text, tokens = "\n".join(turn.text[: QUERY_CHARS // len(asked)] for turn in asked), layout.recall_tokens
-    own = owners = Recalled()
-    if knowledge:
-        async with knowledge.open(KNOWLEDGE) as documents:
-            owners = await documents.recall(text, tokens=int(tokens * KNOWLEDGE_SHARE), context=context)
-    if memory:
-        known = Shown(tuple(line.turn.id for line in layout.lines), tuple(e.id for e in layout.profile.entries))
-        own = await memory.recall(text, tokens=tokens - owners.tokens, context=context, known=known)
-    return own, owners
+    quotes = [turn.quote[:QUERY_CHARS] for turn in asked if turn.quote]
+    query = RecallQuery(
+        text="\n".join(turn.text[: QUERY_CHARS // len(asked)] for turn in asked),
+        context=(*earlier, *quotes)[-2:],
+        tokens=layout.recall_tokens,
+        known=Shown.of([*(line.turn for line in layout.lines), *layout.profile.entries]),
+    )
+    added = Recalled()
+    for feature in chat.services.features.all:
+        if feature.recall:
+            found = await feature.recall(chat, query)
+            text = "\n".join(filter(None, [added.text, found.text]))
+            added = Recalled(text=text, tokens=added.tokens + found.tokens, shown=added.shown | found.shown)
+            query = replace(query, tokens=query.tokens - found.tokens, known=query.known | found.shown)
+    if conversation.private:
+        return Recalled(), added
+    own = await chat.memory.recall(query.text, tokens=query.tokens, context=query.context, known=query.known)
+    return own, added
 
 
 def files_in_view(turns: Sequence[Turn]) -> tuple[str, ...]:
-    """What was last sent in this sitting, for the next few messages."""
+    """Return the files that were last sent in this sitting. They stay in view for the next few messages."""
     files: tuple[str, ...] = ()
     answers = 0
     for turn in reversed(turns):
@@ -101,10 +113,9 @@ def _with_short_quote(turn: Turn) -> Turn:
 
 
 async def _opening(memory: Memory, files: Sequence[str]) -> list[Turn]:
-    """Recall cannot serve "summarise this", so the model sees how a new document starts."""
+    """Return the first pages of new documents, taking turns among them. Recall cannot serve "summarise this"."""
     pages = []
     for document in await memory.documents.all() if files else ():
         if document.reference in files:
             pages.append(await memory.documents.pages(document, OPENING_PAGES))
-    interleaved = sorted((place, page.id, page) for some in pages for place, page in enumerate(some))
-    return [page for *_, page in interleaved]
+    return [page for same_number in zip_longest(*pages) for page in same_number if page]

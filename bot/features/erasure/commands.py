@@ -1,20 +1,15 @@
 """`/forget`, and the other ways to an erasure."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from anyascii import anyascii
 from pydantic import Field
 
-from bot.accounts.usage import Ledger
 from bot.chat import undo
 from bot.chat.buttons import StaleError, numbers
 from bot.chat.context import Chat
-from bot.chat.injection import Injector
-from bot.chat.tools.base import Outcome, Tool
+from bot.chat.tools import Outcome, Tool, ToolContext
 from bot.errors import UsageError
-from bot.features.alerts import Alerts
-from bot.features.consolidation import MemoryModel
 from bot.features.erasure.caveats import backups_note, unfinished
 from bot.features.erasure.confirmation import (
     Proposal,
@@ -26,13 +21,12 @@ from bot.features.erasure.confirmation import (
     propose,
     withdraw,
 )
+from bot.features.erasure.eraser import Eraser, Everything, Import
 from bot.features.erasure.listing import done, shortfall, whole_amount
-from bot.features.erasure.service import Eraser, Everything, Import
-from bot.llm.fallback import Models
+from bot.features.learning import BudgetedModel
 from bot.locales import _
 from bot.screen import Notice
-from bot.settings import Settings
-from memory import Erasure, Subject, Turn
+from memory import Erasure, Subject
 
 
 class Forget(Tool):
@@ -40,8 +34,9 @@ class Forget(Tool):
 
     words: str = Field(min_length=1, max_length=200, description="who or what, briefly, in the user's words")
 
-    async def run(self, chat: Chat, asked: Sequence[Turn], inject: Injector) -> Outcome:
-        subject, note = await inject(_look_for, chat=chat, words=self.words)
+    async def run(self, context: ToolContext) -> Outcome:
+        chat, asked = context.chat, context.asked
+        subject, note = await _look_for(chat, self.words)
         if not await everything_about(chat.memory, subject):
             return Outcome(f"Nothing about that was found. {note}".strip())
         # The request names the subject too, in whatever words.
@@ -49,11 +44,11 @@ class Forget(Tool):
         return Outcome("The user is being asked.", closing=await proposal_for(chat, subject, note))
 
 
-async def forget(chat: Chat, arguments: str, inject: Injector) -> None:
+async def forget(chat: Chat, arguments: str) -> None:
     words = arguments or chat.incoming.quote or ""  # as a reply, it means that message
     everything = anyascii(words).lower() in ("", "all", anyascii(_("all")))  # people type without accents
     if arguments and not everything:
-        if not await chat.unless_stopped(_propose_by_meaning(chat, words, inject)):
+        if not await chat.unless_stopped(_propose_by_meaning(chat, words)):
             await chat.say(_("Nothing was erased."))
         return None
     if not everything or not await chat.is_admin():
@@ -67,17 +62,17 @@ async def forget(chat: Chat, arguments: str, inject: Injector) -> None:
     await chat.screen.show(await propose(chat.memory, chat.incoming.person.id, Proposal(), "\n".join(lines)))
 
 
-async def _propose_by_meaning(chat: Chat, words: str, inject: Injector) -> None:
+async def _propose_by_meaning(chat: Chat, words: str) -> None:
     async with chat.screen.working():
-        subject, note = await inject(_look_for, chat=chat, words=words)
+        subject, note = await _look_for(chat, words)
         proposal = await proposal_for(chat, subject, note)
     await _show(chat, proposal, note)
 
 
-async def _look_for(chat: Chat, words: str, models: Models, ledger: Ledger, alerts: Alerts) -> tuple[Subject, str]:
+async def _look_for(chat: Chat, words: str) -> tuple[Subject, str]:
     chat.screen.status(_("Looking in my memory…"))
     await undo.discard(chat)  # no search reaches the words that it holds
-    model = MemoryModel(models.memory, chat.memory.id, ledger, alerts)
+    model = BudgetedModel(chat.services, chat.memory.id)
     finding = await chat.memory.find_subject(words, model, sender=await only_sender(chat))
     return finding.subject, shortfall(finding)
 
@@ -103,7 +98,8 @@ async def propose_import(chat: Chat, arguments: str) -> None:
     await chat.screen.show(await propose(chat.memory, chat.incoming.person.id, proposal, text))
 
 
-async def confirm(chat: Chat, arguments: str, eraser: Eraser, settings: Settings) -> None:
+async def confirm(chat: Chat, arguments: str) -> None:
+    eraser = Eraser(chat.services)
     memory, person, origin = chat.memory, chat.incoming.person.id, chat.incoming.origin
     note = ""
     if await memory.has_done(origin):
@@ -119,7 +115,7 @@ async def confirm(chat: Chat, arguments: str, eraser: Eraser, settings: Settings
     beyond = [
         _("The messages in this Telegram chat. Delete them here yourself if you wish."),
         _("Whatever the AI provider has logged, and files that you exported."),
-        backups_note(settings),
+        backups_note(chat.services.settings),
     ]
     parts = [" ".join([done(erased.erasure), *unfinished(erased)]), note]
     parts.append("\n".join([_("What I cannot erase:"), *(f"• {line}" for line in beyond)]))

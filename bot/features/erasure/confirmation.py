@@ -8,13 +8,13 @@ from pydantic import BaseModel
 
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
+from bot.chat.services import Services
 from bot.features.erasure import listing
-from bot.features.notify import Notifier
 from bot.locales import _, number
 from bot.queue.incoming import is_person
 from bot.queue.jobs import Job, Jobs
 from bot.screen import Button, Notice
-from memory import Erasure, Memories, Memory, Subject
+from memory import Erasure, Memory, Subject
 
 CONFIRM = "erase"
 VALID_FOR = timedelta(hours=1)
@@ -108,8 +108,10 @@ async def _page(memory: Memory, proposal: Proposal, erasure: Erasure, wanted: in
         for line in shown
     ]
     question = _question(proposal, "\n\n".join(filter(None, parts)))
-    buttons = (*question.buttons, *rows(choices, BUTTONS_A_ROW), *[turning] * bool(turning))
-    return replace(question, buttons=buttons, headings=frozenset(line.heading for line in shown))
+    buttons = [*question.buttons, *rows(choices, BUTTONS_A_ROW)]
+    if turning:
+        buttons.append(turning)
+    return replace(question, buttons=tuple(buttons), headings=frozenset(line.heading for line in shown))
 
 
 async def suggest(jobs: Jobs, memory: Memory, words: str) -> None:
@@ -118,8 +120,8 @@ async def suggest(jobs: Jobs, memory: Memory, words: str) -> None:
     await jobs.schedule(memory.id, SUGGESTION, memory.clock())
 
 
-async def pass_on_suggestion(job: Job, memories: Memories, notifier: Notifier) -> None:
-    async with memories.open(job.memory_id) as memory, notifier.reach(memory) as screen:
+async def pass_on_suggestion(job: Job, services: Services) -> None:
+    async with services.memories.open(job.memory_id) as memory, services.notifier.reach(memory) as screen:
         words = await memory.state.get(_SUGGESTED)
         await memory.state.delete(_SUGGESTED)
         if not (screen and words and is_person(memory.id)):

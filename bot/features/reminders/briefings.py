@@ -5,12 +5,10 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bot.chat.context import Chat
-from bot.chat.injection import Injector
 from bot.chat.reply import REPLY
+from bot.chat.services import Services
 from bot.chat.tool_loop import ToolLoop
 from bot.errors import LimitError
-from bot.features.alerts import Alerts
-from bot.features.notify import Notifier
 from bot.features.reminders.delivery import BRIEFING, each_due, remind, unasked
 from bot.llm.failures import ModelError
 from bot.locales import _
@@ -18,7 +16,7 @@ from bot.queue.incoming import Address, Incoming, Person, is_chat
 from bot.queue.jobs import Job
 from bot.queue.lanes import Ticket
 from bot.screen import Button, Notice, Screen
-from memory import Conversation, ErasedError, Kind, Memories, Memory, Reminder, Role, Turn, count_tokens
+from memory import Conversation, ErasedError, Kind, Memory, Reminder, Role, Turn, count_tokens
 
 PAUSE_AFTER = timedelta(days=7)
 _SEEN = "kept.seen"
@@ -26,24 +24,22 @@ _PAUSED = "kept.paused"  # holds the value of _SEEN for which the pause was anno
 
 
 async def note_presence(memory: Memory) -> None:
-    """After any message, command or button. It also ends a pause."""
+    """Record that the person is still here, which also ends a pause."""
     if any(each.compose for each in await memory.reminders.all()):
         await memory.state.set(_SEEN, memory.clock().isoformat())
 
 
-async def resume(chat: Chat) -> None:
-    """The press itself is the sign of life."""
+async def resume(chat: Chat, _arguments: str) -> None:
+    """Only confirm it: the press itself is the sign of life."""
     await chat.say(_("Your briefings go on. /reminders lists them."), in_place=True)
 
 
-async def deliver_briefings(
-    job: Job, memories: Memories, notifier: Notifier, alerts: Alerts, inject: Injector
-) -> datetime | None:
-    async with memories.open(job.memory_id) as memory:
-        return await each_due(memory, notifier, BRIEFING, partial(_deliver, alerts, inject))
+async def deliver_briefings(job: Job, services: Services) -> datetime | None:
+    async with services.memories.open(job.memory_id) as memory:
+        return await each_due(memory, services.notifier, BRIEFING, partial(_deliver, services))
 
 
-async def _deliver(alerts: Alerts, inject: Injector, screen: Screen, memory: Memory, reminder: Reminder) -> None:
+async def _deliver(services: Services, screen: Screen, memory: Memory, reminder: Reminder) -> None:
     if reminder.rule and await _is_paused(memory, screen):
         await memory.reminders.advance(reminder, memory.clock())
         return None
@@ -51,12 +47,12 @@ async def _deliver(alerts: Alerts, inject: Injector, screen: Screen, memory: Mem
     answer, remark = await memory.conversations.by_origin(origin), _("I could not write this for you just now.")
     if not answer and await _claim(memory, origin):
         try:
-            await alerts.spend_one(memory.id)
-            answer = await _write(await _chat(screen, memory, reminder, origin), reminder, inject)
+            await services.alerts.spend_one(memory.id)
+            answer = await _write(await _chat(services, screen, memory, reminder, origin), reminder)
         except LimitError as error:
             remark = str(error)
         except (ModelError, ErasedError):
-            await alerts.watch_account()
+            await services.alerts.watch_account()
     if not await _is_unchanged(memory, reminder):
         return None
     if not answer:
@@ -91,7 +87,7 @@ async def _is_unchanged(memory: Memory, reminder: Reminder) -> bool:
     return bool(current and current.next_time == reminder.next_time)
 
 
-async def _chat(screen: Screen, memory: Memory, reminder: Reminder, origin: str) -> Chat:
+async def _chat(services: Services, screen: Screen, memory: Memory, reminder: Reminder, origin: str) -> Chat:
     incoming = Incoming(
         origin=origin,
         memory=memory.id,
@@ -100,10 +96,12 @@ async def _chat(screen: Screen, memory: Memory, reminder: Reminder, origin: str)
         at=memory.clock(),
     )
     preferences = await memory.state.preferences()
-    return Chat(memory=memory, screen=screen, incoming=incoming, ticket=Ticket(), preferences=preferences)
+    return Chat(
+        services=services, memory=memory, screen=screen, incoming=incoming, ticket=Ticket(), preferences=preferences
+    )
 
 
-async def _write(chat: Chat, reminder: Reminder, inject: Injector) -> Turn:
+async def _write(chat: Chat, reminder: Reminder) -> Turn:
     memory, epoch, conversation = chat.memory, await chat.memory.epoch(), await chat.conversation()
     if conversation.private:  # the briefing needs the memory, and must not see that talk
         conversation = Conversation(thread=chat.thread)
@@ -123,7 +121,7 @@ async def _write(chat: Chat, reminder: Reminder, inject: Injector) -> Turn:
         tokens=count_tokens(reminder.text),
     )
     loop = ToolLoop(chat, conversation, [request], scheduled_by=first_asked)
-    await inject(loop.run)
+    await loop.run()
     answer = replace(
         unasked(loop.text, chat.now, reminder.sender),
         origin=chat.incoming.origin,

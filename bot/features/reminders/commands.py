@@ -8,45 +8,46 @@ from bot.chat import pending_input, undo
 from bot.chat.buttons import StaleError, numbers, rows
 from bot.chat.context import Chat
 from bot.chat.formatting import shorten
+from bot.chat.undo import Undo
 from bot.errors import UsageError
-from bot.features.reminders.delivery import SNOOZES, job_for, schedule, schedule_reminders
+from bot.features.reminders.delivery import SNOOZES, job_for, schedule, schedule_reminders, soonest_first
 from bot.features.reminders.offers import AHEAD
 from bot.features.reminders.wording import when
-from bot.features.time_zones import zone_name
 from bot.locales import _, day_and_time
-from bot.queue.jobs import Jobs
+from bot.locales.time_zones import zone_name
 from bot.screen import Button
 from memory import Reminder
 
 _ZONE_ASKED = "kept.zone-asked"
-_UNDO = "undoreminder"
+ZONE_IN_PASSING = "zone-in-passing"  # the settings take the answer
 
 
-async def add(chat: Chat, reminder: Reminder, jobs: Jobs) -> Reminder:
+async def add(chat: Chat, reminder: Reminder) -> Reminder:
     ours = replace(reminder, thread=chat.thread, sender=chat.sender, origin=chat.incoming.origin)
     headline = _("Briefing: {text}") if reminder.compose else _("I will remind you: {text}")
-    stored = await save(chat, ours, jobs, headline)
+    stored = await save(chat, ours, headline)
     await ask_zone_once(chat)
     return stored
 
 
-async def save(chat: Chat, reminder: Reminder, jobs: Jobs, headline: str) -> Reminder:
+async def save(chat: Chat, reminder: Reminder, headline: str) -> Reminder:
     """Stores it and says so, in the bot's own words: a model's promise alone sets nothing."""
     reminders = chat.memory.reminders
     # Scheduled before as well as after, so that a crash in between cannot leave a reminder without a job.
-    await schedule(jobs, chat.memory, job_for(reminder), timedelta(minutes=1))
+    await schedule(chat.services.jobs, chat.memory, job_for(reminder), timedelta(minutes=1))
     before = await reminders.get(reminder.id) if reminder.id else None
     stored = await reminders.add(reminder)
-    await schedule_reminders(jobs, chat.memory)
+    await schedule_reminders(chat.services.jobs, chat.memory)
     if not stored:
         full = _("You have {limit} reminders, which is the limit. Cancel some in /reminders.")
         raise UsageError(full.format(limit=reminders.LIMIT))
     lines = [
         f"⏰ {headline.format(text=stored.text)}",
         f"{await when(chat.memory, stored, chat.zone)} ({zone_name(chat.zone)})",
-        *([_("I will write it afresh when it is due, from what I know then.")] if stored.compose else []),
     ]
-    back = [await undo.offer(chat, _UNDO, before)] if before else []
+    if stored.compose:
+        lines.append(_("I will write it afresh when it is due, from what I know then."))
+    back = [await undo.offer(chat, RestoreReminder(reminder=before))] if before else []
     await chat.say("\n".join(lines), [Button(_("Cancel"), f"unremind {stored.id}"), *back], in_place=True)
     return stored
 
@@ -56,30 +57,29 @@ async def ask_zone_once(chat: Chat) -> None:
     if not (known or await chat.memory.state.get(_ZONE_ASKED)):
         await chat.memory.state.set(_ZONE_ASKED, "yes")
         question = _("Which time zone are you in? Name a large city in it, and your reminders will follow.")
-        await pending_input.ask(chat, question, pending_input.ZONE_IF_ANY)
+        await pending_input.ask(chat, question, ZONE_IN_PASSING, any_text=True)
 
 
-async def follow_zone(chat: Chat, jobs: Jobs) -> None:
-    """After the person's time zone has changed. They see the new times."""
+async def follow_zone(chat: Chat) -> None:
+    """Move the reminders to the person's new time zone, and show the new times."""
     await chat.memory.reminders.follow_zone()
     with suppress(UsageError):
         await list_all(chat)
-    await schedule_reminders(jobs, chat.memory)
+    await schedule_reminders(chat.services.jobs, chat.memory)
 
 
-async def list_all(chat: Chat) -> None:
-    waiting = sorted((time, each.id, each) for each in await chat.memory.reminders.all() if (time := each.next_time))
+async def list_all(chat: Chat, _arguments: str = "") -> None:
+    waiting = soonest_first(await chat.memory.reminders.all())
     if not waiting:
         raise UsageError(
             _("You have no reminders. To set one, write something like “Remind me tomorrow at nine to call Mum”.")
         )
     lines = []
-    for n, (*_rest, each) in enumerate(waiting, 1):
+    for n, each in enumerate(waiting, 1):
         text = _("Briefing: {text}").format(text=each.text) if each.compose else each.text
         lines.append(f"{n}. {shorten(text)}\n{await when(chat.memory, each, chat.zone)}")
     cancels = [
-        Button(_("Cancel {number}").format(number=n), f"unremind {each.id}")
-        for n, (*_rest, each) in enumerate(waiting, 1)
+        Button(_("Cancel {number}").format(number=n), f"unremind {each.id}") for n, each in enumerate(waiting, 1)
     ]
     zone = f"{_('Time zone')}: {zone_name(chat.zone)}"
     await chat.say("\n\n".join([*lines, zone]), *rows(cancels, 3))
@@ -91,25 +91,33 @@ async def cancel(chat: Chat, arguments: str) -> None:
 
 async def drop(chat: Chat, reminder: Reminder) -> None:
     await chat.memory.reminders.cancel(reminder)
-    await chat.say(_("Cancelled: {text}").format(text=reminder.text), [await undo.offer(chat, _UNDO, reminder)])
+    await chat.say(
+        _("Cancelled: {text}").format(text=reminder.text), [await undo.offer(chat, RestoreReminder(reminder=reminder))]
+    )
 
 
-async def revert(chat: Chat, arguments: str, jobs: Jobs) -> None:
-    before = await undo.take(chat, arguments, Reminder)
-    await chat.memory.reminders.add(before)
-    await chat.memory.reminders.follow_zone()  # which may have changed meanwhile
-    await schedule_reminders(jobs, chat.memory)
-    time = f"\n{await when(chat.memory, before, chat.zone)}" if before.next_time else ""
-    await chat.say(f"✅ {_('Undone.')}\n\n⏰ {before.text}{time}", in_place=True)
+class RestoreReminder(Undo):
+    reminder: Reminder
+
+    async def is_allowed(self, chat: Chat) -> bool:
+        return await may_change(chat, self.reminder)
+
+    async def run(self, chat: Chat) -> None:
+        before = self.reminder
+        await chat.memory.reminders.add(before)
+        await chat.memory.reminders.follow_zone()  # which may have changed meanwhile
+        await schedule_reminders(chat.services.jobs, chat.memory)
+        time = f"\n{await when(chat.memory, before, chat.zone)}" if before.next_time else ""
+        await chat.say(f"✅ {_('Undone.')}\n\n⏰ {before.text}{time}", in_place=True)
 
 
-async def snooze(chat: Chat, arguments: str, jobs: Jobs) -> None:
+async def snooze(chat: Chat, arguments: str) -> None:
     number, minutes = numbers(arguments, 2)
     until = chat.now + timedelta(minutes=min(minutes, max(SNOOZES)))
     await chat.memory.reminders.snooze(reminder := await _pressed(chat, number), until)
-    await schedule_reminders(jobs, chat.memory)
+    await schedule_reminders(chat.services.jobs, chat.memory)
     text = f"⏰ {_('I will remind you: {text}').format(text=reminder.text)}\n{day_and_time(until, chat.zone)}"
-    await chat.say(text, [await undo.offer(chat, _UNDO, reminder)], in_place=True)
+    await chat.say(text, [await undo.offer(chat, RestoreReminder(reminder=reminder))], in_place=True)
 
 
 async def done(chat: Chat, arguments: str) -> None:
@@ -119,7 +127,7 @@ async def done(chat: Chat, arguments: str) -> None:
     await chat.say(f"✓ {reminder.text}", in_place=True)
 
 
-async def accept_offer(chat: Chat, arguments: str, jobs: Jobs) -> None:
+async def accept_offer(chat: Chat, arguments: str) -> None:
     [number] = numbers(arguments)
     entry = next((each for each in await chat.memory.facts.history(number) if each.id == number), None)
     if not (entry and entry.current and entry.value and entry.due and entry.due > chat.now):
@@ -128,7 +136,7 @@ async def accept_offer(chat: Chat, arguments: str, jobs: Jobs) -> None:
         entry.value, entry.due - AHEAD if entry.due - AHEAD > chat.now else entry.due
     )
     earlier = await chat.memory.reminders.for_plan(entry)
-    await add(chat, replace(draft, entry=entry.id, id=earlier.id if earlier else 0), jobs)
+    await add(chat, replace(draft, entry=entry.id, id=earlier.id if earlier else 0))
 
 
 async def may_change(chat: Chat, reminder: Reminder) -> bool:

@@ -1,19 +1,18 @@
 """Reminders come without a model call, and late rather than never."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime, timedelta
 
-from bot.features.notify import Notifier
+from bot.chat.services import Services
 from bot.locales import _, day_and_time
-from bot.queue.incoming import is_chat
+from bot.notifier import Notifier
 from bot.queue.jobs import Job, Jobs
 from bot.screen import Button, Notice, Screen
-from memory import Kind, Memories, Memory, Reminder, Role, State, Turn
+from memory import Kind, Memory, Reminder, Role, State, Turn
 
 REMIND = "remind"
 BRIEFING = "briefing"  # a job of its own, so that a slow model holds up no plain reminder
 FOLLOW_UP = "follow-up"
-IN_TERMINAL = "-in-terminal"
 LATE_AFTER = timedelta(minutes=5)
 SNOOZES = (10, 60)  # minutes
 UNREACHABLE_WAIT = timedelta(hours=1)
@@ -22,8 +21,7 @@ Deliver = Callable[[Screen, Memory, Reminder], Awaitable[None]]
 
 
 async def schedule(jobs: Jobs, memory: Memory, kind: str, delay: timedelta = timedelta()) -> None:
-    """A job that writes first is left to the channel on which the memory's person can be reached."""
-    await jobs.schedule(memory.id, kind if is_chat(memory.id) else kind + IN_TERMINAL, memory.clock() + delay)
+    await jobs.schedule(memory.id, Notifier.job_name(kind, memory.id), memory.clock() + delay)
 
 
 def job_for(reminder: Reminder) -> str:
@@ -31,29 +29,34 @@ def job_for(reminder: Reminder) -> str:
 
 
 async def schedule_reminders(jobs: Jobs, memory: Memory) -> None:
-    """The job finds for itself when the next one is due."""
+    """Start the jobs for a memory's reminders. Each finds for itself when the next one is due."""
     for kind in set(map(job_for, await memory.reminders.all())):
         await schedule(jobs, memory, kind)
 
 
-async def deliver_due(job: Job, memories: Memories, notifier: Notifier) -> datetime | None:
-    async with memories.open(job.memory_id) as memory:
-        return await each_due(memory, notifier, REMIND, remind)
+async def deliver_due(job: Job, services: Services) -> datetime | None:
+    async with services.memories.open(job.memory_id) as memory:
+        return await each_due(memory, services.notifier, REMIND, remind)
 
 
 async def each_due(memory: Memory, notifier: Notifier, kind: str, deliver: Deliver) -> datetime | None:
-    """Returns when the next one is due."""
+    """Deliver the job's reminders that are due, the earliest first. Return when the next one is due."""
     while True:
-        waiting = [(e.next_time, e.id, e) for e in await memory.reminders.all() if e.next_time and job_for(e) == kind]
+        waiting = [each for each in soonest_first(await memory.reminders.all()) if job_for(each) == kind]
         if not waiting:
             return None
-        due, _id, reminder = min(waiting)
-        if due > memory.clock():
-            return due
+        reminder = waiting[0]
+        if reminder.next_time and reminder.next_time > memory.clock():
+            return reminder.next_time
         async with notifier.reach(memory, reminder.thread) as screen:
             if not screen:
                 return memory.clock() + UNREACHABLE_WAIT
             await deliver(screen, memory, reminder)
+
+
+def soonest_first(reminders: Sequence[Reminder]) -> list[Reminder]:
+    """Sort those that will come again."""
+    return sorted((each for each in reminders if each.next_time), key=lambda each: (each.next_time, each.id))
 
 
 async def remind(screen: Screen, memory: Memory, reminder: Reminder, remark: str = "") -> None:

@@ -3,20 +3,17 @@
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 
-from bot.accounts.usage import Ledger
 from bot.chat.context import Chat
+from bot.chat.services import Services
 from bot.errors import LimitError, UsageError
-from bot.features.alerts import Alerts
-from bot.features.consolidation import MemoryModel
-from bot.features.notify import Notifier
+from bot.features.learning import BudgetedModel
 from bot.features.reminders.commands import ask_zone_once
 from bot.features.reminders.delivery import FOLLOW_UP, schedule, unasked
-from bot.llm.fallback import Models
 from bot.locales import _
 from bot.queue.incoming import is_chat, is_person
-from bot.queue.jobs import Job, Jobs
+from bot.queue.jobs import Job
 from bot.screen import Button, Notice, Screen
-from memory import MAIN_THREAD, SITTING_GAP, ErasedError, LanguageModel, Memories, Memory, Plan, Shown
+from memory import MAIN_THREAD, SITTING_GAP, ErasedError, LanguageModel, Memory, Plan, Shown
 
 MORNING, EVENING = time(10), time(20)
 BUSY_WAIT = timedelta(hours=1)
@@ -24,16 +21,16 @@ _OFFERED = "kept.follow-ups-offered"
 _LAST_DAY = "kept.followed-up"
 
 
-async def turn(chat: Chat, jobs: Jobs, *, on: bool) -> None:
+async def switch(chat: Chat, *, on: bool) -> None:
     if chat.in_group:
         raise UsageError(_("That works only in a private chat with me."))
     await chat.prefer(follow_ups=on)
     await chat.memory.state.set(_OFFERED, "yes")
-    await schedule(jobs, chat.memory, FOLLOW_UP)
+    await schedule(chat.services.jobs, chat.memory, FOLLOW_UP)
 
 
-async def pressed(chat: Chat, arguments: str, jobs: Jobs) -> None:
-    await turn(chat, jobs, on=arguments == "on")
+async def pressed(chat: Chat, arguments: str) -> None:
+    await switch(chat, on=arguments == "on")
     await chat.screen.retire_buttons()
     if not chat.preferences.follow_ups:
         return await chat.say(_("I won't ask how things went. You can change that in /settings."))
@@ -41,19 +38,17 @@ async def pressed(chat: Chat, arguments: str, jobs: Jobs) -> None:
     await ask_zone_once(chat)
 
 
-async def follow_up(
-    job: Job, memories: Memories, notifier: Notifier, models: Models, ledger: Ledger, alerts: Alerts
-) -> datetime | None:
+async def follow_up(job: Job, services: Services) -> datetime | None:
     if is_chat(job.memory_id) and not is_person(job.memory_id):
         return None
-    async with memories.open(job.memory_id) as memory, notifier.reach(memory) as screen:
+    async with services.memories.open(job.memory_id) as memory, services.notifier.reach(memory) as screen:
         if not screen:
             return None
         if not (await memory.state.preferences()).follow_ups:
             await _offer(memory, screen)
             return None
         try:
-            return await _ask_next(memory, screen, MemoryModel(models.memory, memory.id, ledger, alerts))
+            return await _ask_next(memory, screen, BudgetedModel(services, memory.id))
         except ErasedError:
             return memory.clock()
         except LimitError:

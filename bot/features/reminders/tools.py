@@ -1,3 +1,5 @@
+"""The tools with which the chat model sets reminders and the time zone."""
+
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,17 +8,15 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from bot.chat.browsing import Browsing
 from bot.chat.context import Chat
-from bot.chat.prompt.instructions import SystemPrompt, clock
-from bot.chat.tools.base import AFTER_THE_WEB, Outcome, Tool
+from bot.chat.prompt.instructions import clock
+from bot.chat.tools import AFTER_THE_WEB, Flag, Outcome, Tool, ToolContext
 from bot.errors import UsageError
 from bot.features.reminders import commands
-from bot.features.time_zones import LONGEST_NAME, find_zone, zone_name
-from bot.features.web_search import Browsing
 from bot.locales import _, day_and_time
-from bot.queue.jobs import Jobs
+from bot.locales.time_zones import LONGEST_NAME, find_zone, zone_name
 from bot.screen import Button
-from bot.settings import Settings
 from memory import Reminder, Turn
 
 TEXT_CHARS = 500
@@ -26,9 +26,6 @@ def _with_time(value: object) -> object:
     if not isinstance(value, str) or ":" not in value:
         raise ValueError("needs a date and a time of day, such as 2030-05-08T18:00")
     return value
-
-
-Flag = Annotated[bool, BeforeValidator(lambda value: value or False)]
 
 
 class Remind(Tool):
@@ -43,11 +40,12 @@ class Remind(Tool):
     repeat: str | None = Field(None, description="daily, weekdays, weekly, monthly, yearly, or an RRULE")
     compose: Flag = Field(False, description="text is a request that you will answer then, such as a briefing")
 
-    async def run(self, chat: Chat, asked: Sequence[Turn], browsing: Browsing, jobs: Jobs) -> Outcome:
+    async def run(self, context: ToolContext) -> Outcome:
+        chat, asked, browsing = context.chat, context.asked, context.browsing
         if self.compose:
             _require_own_request(asked, browsing)
         draft = await chat.memory.reminders.draft(self.text, self.at, self.repeat)
-        stored = await commands.add(chat, replace(draft, exchange=asked[0].exchange, compose=self.compose), jobs)
+        stored = await commands.add(chat, replace(draft, exchange=asked[0].exchange, compose=self.compose))
         twins = [each for each in await chat.memory.reminders.coming() if each.text == self.text and each != stored]
         hint = f" #{twins[0].id} has the same text: cancel it if this was meant to replace it." if twins else ""
         return Outcome(_confirmed(chat, stored) + hint)
@@ -63,10 +61,11 @@ class ChangeReminder(Tool):
     cancel: Flag = False
 
     @classmethod
-    def is_offered(cls, chat: Chat, settings: Settings, system: SystemPrompt) -> bool:
-        return bool(system.reminders)
+    async def is_offered(cls, chat: Chat) -> bool:
+        return bool(await chat.memory.reminders.coming())
 
-    async def run(self, chat: Chat, asked: Sequence[Turn], browsing: Browsing, jobs: Jobs) -> Outcome:
+    async def run(self, context: ToolContext) -> Outcome:
+        chat, asked, browsing = context.chat, context.asked, context.browsing
         reminders = chat.memory.reminders
         if not (reminder := next((each for each in await reminders.coming() if each.id == self.id), None)):
             raise UsageError("No coming reminder has that id.")
@@ -79,20 +78,23 @@ class ChangeReminder(Tool):
         if not (self.at or self.text or self.repeat):
             raise UsageError("Give at, text, repeat or cancel.")
         changed = await reminders.redraft(reminder, text=self.text, at=self.at, repeat=self.repeat)
-        return Outcome(_confirmed(chat, await commands.save(chat, changed, jobs, _("Changed: {text}"))))
+        return Outcome(_confirmed(chat, await commands.save(chat, changed, _("Changed: {text}"))))
 
 
 class SetTimeZone(Tool):
     """Set the user's time zone, when they say where they live or have moved."""
 
+    drop_order = 3
+
     zone: str = Field(max_length=LONGEST_NAME, description="such as Europe/Lisbon")
 
     @classmethod
-    def is_offered(cls, chat: Chat, settings: Settings, system: SystemPrompt) -> bool:
+    async def is_offered(cls, chat: Chat) -> bool:
         return not chat.in_group
 
-    async def run(self, chat: Chat, asked: Sequence[Turn], jobs: Jobs) -> Outcome:
-        _require_own_request(asked)
+    async def run(self, context: ToolContext) -> Outcome:
+        chat = context.chat
+        _require_own_request(context.asked)
         if not (zone := await asyncio.to_thread(find_zone, self.zone)):
             raise UsageError("Give a name from the tz database.")
         moved = zone != str(chat.zone)
@@ -104,7 +106,7 @@ class SetTimeZone(Tool):
             text.format(zone=zone_name(zone), time=day_and_time(chat.now, chat.zone)),
             [Button(_("Change"), "settings timezone")],
         )
-        await commands.follow_zone(chat, jobs)
+        await commands.follow_zone(chat)
         return Outcome(f"{clock(chat.now, chat.zone)} Existing reminders have followed, and the user has been told.")
 
 

@@ -49,13 +49,18 @@ def for_the_model(reminders: Sequence[Reminder], zone: tzinfo, tokens: int) -> s
     lines = {}
     for each in reminders:
         facts = [f"{each.next_time.astimezone(zone):%a %Y-%m-%d %H:%M}"] if each.next_time else []
-        facts += filter(None, [each.rule, "compose" * each.compose])
+        if each.rule:
+            facts.append(each.rule)
+        if each.compose:
+            facts.append("compose")
         line = f"#{each.id} {shorten(each.text, LISTED_CHARS)} ({', '.join(facts)})"
         if (tokens := tokens - count_tokens(line) - 1) < 0:
             break
         lines[each.id] = line
-    left = len(reminders) - len(lines)
-    return "\n".join([*(lines[number] for number in sorted(lines)), *[f"…and {left} more in /reminders"] * bool(left)])
+    listed = [lines[number] for number in sorted(lines)]
+    if left := len(reminders) - len(lines):
+        listed.append(f"…and {left} more in /reminders")
+    return "\n".join(listed)
 
 
 def _days(parts: Mapping[str, str], first: date) -> str:

@@ -3,7 +3,6 @@
 import typer
 from typer.testing import CliRunner
 
-from bot.app import App
 from bot.cli.export import export
 from bot.cli.import_ import import_
 from tests.memory.import_export.samples import HashEmbedder
@@ -12,7 +11,7 @@ from tests.memory.import_export.samples import HashEmbedder
 def commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("DATA_DIR", str(tmp_path / "data"))
-    monkeypatch.setattr(App, "_embedder", lambda _: HashEmbedder())
+    monkeypatch.setattr("bot.app._embedder", lambda *_: HashEmbedder())
     monkeypatch.setattr("bot.logs.start_logging", lambda *_: None)  # it would keep the runner's stream
     cli = typer.Typer()
     cli.command("import")(import_)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.features.reminders.wording import when
-from bot.features.time_zones import find_zone, zone_name
+from bot.locales.time_zones import find_zone, zone_name
 from memory import Memories
 from tests.bot.harness import size
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
+from bot.features.knowledge import memories_of_people
 from tests.bot.harness import patch
 from tests.fakes.answers import Http
 from tests.fakes.server import LoopbackServer
@@ -157,7 +158,7 @@ async def test_the_owners_documents_are_cited_for_everyone_and_follow_the_folder
     await bot.idle()
     await bot.tell(ana, "What is your commission?")
     assert ("2.5 percent" in bot.chats[-1].last, "3 percent" in bot.chats[-1].last) == (True, False)
-    assert await bot.app.memory_ids() == ["42", "43"]
+    assert await memories_of_people(bot.app.memories) == ["42", "43"]
 
 
 async def test_the_template_labels_the_profile_and_names_what_is_unknown_and_changing_it_loses_nothing(

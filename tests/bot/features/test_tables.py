@@ -6,7 +6,7 @@ import pytest
 from openpyxl import Workbook
 
 from bot.errors import UsageError
-from bot.features.row_filter import condition
+from bot.features.tables.row_filter import condition
 from bot.media.parsers.tables import read_rows, row_lines
 from tests.bot.harness import size
 from tests.process import traces_of

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from bot.chat import tool_loop
 from tests.bot.harness import numbered_turns, patch
 from tests.fakes.answers import Reply, Source, ToolCall
 from tests.fakes.personalities import PERSONALITIES, THOUGHT, groq_failed_generation
@@ -83,17 +82,6 @@ async def test_chat_tools_learning_and_refusals(start, name, ana, boris, telegra
         assert (said if isinstance(said, str) else said["message"])[:15] in caplog.text
     assert THOUGHT * 2 not in repr(telegram.calls) + repr(await bot.turns(ana)) + caplog.text
     assert "sk-test" not in caplog.text
-
-
-@pytest.mark.parametrize("name", PERSONALITIES)
-async def test_a_tool_loop_in_a_crowd_is_not_streamed(start, name, ana, telegram, monkeypatch):
-    monkeypatch.setattr(tool_loop, "MOST_WATCHED", 0)
-    bot = await start(name)
-    await bot.tell(ana, "My cat is called Bublik", "/new")
-    bot.provider.requests.clear()
-    assert (await ana.ask("Look up my cat")).text == "I found Bublik."
-    assert not [request for request in bot.provider.requests if request.refused or request.streamed]
-    assert THOUGHT * 2 not in repr(telegram.calls)
 
 
 @pytest.mark.parametrize("name", ["gemini", "deepseek", "openai", "anthropic"])

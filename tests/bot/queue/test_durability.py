@@ -1,7 +1,7 @@
 import asyncio
 
 from bot import service
-from bot.chat.ingest import Ingest
+from bot.chat import ingest
 from memory.errors import ServerUnavailableError
 from tests.fakes import refusals
 from tests.fakes.answers import STALL, Hold, Reply
@@ -62,35 +62,35 @@ async def test_a_full_disk_confirms_nothing(bot, ana, telegram, caplog):
 
 
 async def test_an_update_that_keeps_failing_is_set_aside_and_tried_again_after_a_restart(bot, ana, monkeypatch, caplog):
-    receive = Ingest.receive
+    receive = ingest.receive
 
-    async def allergic(ingest, chat, messages):
+    async def allergic(chat, messages):
         if messages and messages[0].text == "Poison":
             raise ValueError(messages[0].text)
-        return await receive(ingest, chat, messages)
+        return await receive(chat, messages)
 
-    monkeypatch.setattr(Ingest, "receive", allergic)
+    monkeypatch.setattr(ingest, "receive", allergic)
     assert "went wrong" in (await ana.ask("Poison")).text
     assert (await ana.ask("Hello")).text == "OK."
     assert b"Poison" in (await ana.ask("/export")).content
     assert "ValueError" in caplog.text
     assert "Poison" not in caplog.text
     await bot.stop()
-    monkeypatch.setattr(Ingest, "receive", receive)
+    monkeypatch.setattr(ingest, "receive", receive)
     await bot.start()
     await bot.idle()
     assert "Poison" in await bot.texts(ana)
 
 
 async def test_a_database_that_is_busy_for_a_while_sets_nothing_aside(bot, ana, monkeypatch):
-    receive, refusals_left = Ingest.receive, list(range(15))
+    receive, refusals_left = ingest.receive, list(range(15))
 
-    async def busy(ingest, chat, messages):
+    async def busy(chat, messages):
         if refusals_left:
             raise ServerUnavailableError(str(refusals_left.pop()))
-        return await receive(ingest, chat, messages)
+        return await receive(chat, messages)
 
-    monkeypatch.setattr(Ingest, "receive", busy)
+    monkeypatch.setattr(ingest, "receive", busy)
     assert (await ana.ask("Hello")).text == "OK."
 
 

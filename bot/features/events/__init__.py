@@ -1,0 +1,176 @@
+"""Events: the model's `tally`, and browsing them by month in `/memory`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+from typing import Annotated
+
+from dateutil.relativedelta import relativedelta
+from pydantic import BeforeValidator, Field
+
+from bot.chat import pending_input, undo
+from bot.chat.buttons import StaleError, numbers, paged, rows
+from bot.chat.context import Chat
+from bot.chat.feature import ButtonHandler, Feature, InputHandler, Who
+from bot.chat.formatting import dated, event_text
+from bot.chat.tools import Day, Outcome, Tool, ToolContext
+from bot.chat.undo import Undo
+from bot.features.learning import catch_up
+from bot.features.memory_screen.browser import SOURCES, show
+from bot.features.memory_screen.edits import check_text, mute_confirmation
+from bot.locales import _, calendar_day, month_name
+from bot.screen import Button
+from memory import Event, Grouping
+
+QUESTION = "event"
+MONTHS_A_PAGE = 12
+EVENTS_A_PAGE = 15
+
+
+def _as_list(value: object) -> object:
+    """Models send a list of words as one string too."""
+    return [tag.strip() for tag in value.split(",") if tag.strip()] if isinstance(value, str) else value or []
+
+
+class Tally(Tool):
+    """Count and sum past events (spending, workouts...) that have all the tags and words. Use it for any total."""
+
+    reads_only = True
+
+    tags: Annotated[list[str], BeforeValidator(_as_list)] = Field([], max_length=10)
+    words: str | None = Field(None, max_length=200)
+    since: Day = Field(None, alias="from", description="YYYY-MM-DD")
+    until: Day = Field(None, alias="to")
+    by: Annotated[Grouping | None, BeforeValidator(lambda value: value or None)] = None
+
+    async def run(self, context: ToolContext) -> Outcome:
+        chat = context.chat
+        await catch_up(chat.memory, chat.services)
+        return Outcome(*await chat.memory.lookup.tally(self.tags, self.words or "", self.since, self.until, self.by))
+
+
+async def months(chat: Chat, arguments: str) -> None:
+    counts = await chat.memory.events.months()
+    shown, turning = paged(list(counts), numbers(arguments)[0], MONTHS_A_PAGE, "months")
+    buttons = [Button(f"{month_name(first)} ({counts[first]})", _month_action(first)) for first in shown]
+    text = _("What you have spent and done. Choose a month.") if counts else _("I have noted no events yet.")
+    await show(chat, [text], (*rows(buttons, 2), turning, (Button(_("‹ Back"), "page 0"),)), headings=[text])
+
+
+async def month(chat: Chat, arguments: str) -> None:
+    ordinal, wanted = numbers(arguments, 2)
+    if not 0 < ordinal <= date.max.toordinal():
+        raise StaleError
+    first = date.fromordinal(ordinal)
+    if not (events := await _of_month(chat, first)):
+        return await months(chat, "0")
+    shown, turning = paged(list(enumerate(events, 1)), wanted, EVENTS_A_PAGE, f"month {ordinal}")
+    lines = [month_name(first)]
+    lines += [f"{n}. {calendar_day(each.on)}: {_masked(each)}{_mark(each)}" for n, each in shown]
+    lines += ["", _("Tap a number to correct or erase that line.")]
+    buttons = [Button(str(n), f"event {each.id}") for n, each in shown]
+    await show(chat, lines, (*rows(buttons, 5), turning, (Button(_("‹ Back"), "months 0"),)), headings=lines[:1])
+
+
+async def event(chat: Chat, arguments: str) -> None:
+    await _show_event(chat, await _pressed(chat, *numbers(arguments)))
+
+
+async def _show_event(chat: Chat, found: Event, *, done: str = "", back: Button | None = None) -> None:
+    lines = [calendar_day(found.on) + _mark(found), event_text(found, 1000)]
+    if sources := await chat.memory.conversations.turns(found.sources):
+        lines += ["", _("Where I learned it"), *(dated(chat.memory, turn, chat.zone) for turn in sources[-SOURCES:])]
+    hint = _("Mute: I keep it, but leave it out of answers and totals.")
+    lines += ["", _("Unmute: I use it in my answers again.") if found.muted else hint]
+    place = sum((each.on, each.id) < (found.on, found.id) for each in await _of_month(chat, found.on))
+    buttons = (
+        (Button(_("Correct"), f"correctevent {found.id}"), Button(_("Erase"), f"dropevent {found.id}")),
+        (Button(_("Unmute") if found.muted else _("Mute"), f"muteevent {found.id} {int(not found.muted)}"),),
+        (Button(_("‹ Back"), _month_action(found.on, place // EVENTS_A_PAGE)),),
+    )
+    await show(chat, lines, buttons, headings=[lines[0], _("Where I learned it")], done=done, undo=back)
+
+
+async def ask_correction(chat: Chat, arguments: str) -> None:
+    found = await _pressed(chat, *numbers(arguments))
+    question = _(
+        "Send a new description, or only a number to change the amount. For the date, use year-month-day: {day}"
+    )
+    await pending_input.ask(chat, f"{event_text(found)}\n{question.format(day=found.on)}", QUESTION, found.id)
+
+
+async def correct(chat: Chat, correction: str, number: int) -> None:
+    check_text(chat, correction)
+    before = await _pressed(chat, number)
+    corrected = await chat.memory.events.correct(before, correction)
+    old, new = (
+        calendar_day(each.on) if before.on != corrected.on else event_text(each) for each in (before, corrected)
+    )
+    back = await undo.offer(chat, RestoreEvent(event=replace(before, id=corrected.id)))
+    await _show_event(chat, corrected, done=_("Changed from “{old}” to “{new}”.").format(old=old, new=new), back=back)
+
+
+async def mute(chat: Chat, arguments: str) -> None:
+    number, muted = numbers(arguments, 2)
+    before = await _pressed(chat, number)
+    await _set_muted(chat, before, muted=bool(muted))
+    back = await undo.offer_in_slot(chat.memory, RestoreEventMuting(event=number, muted=before.muted), f"event{number}")
+    await _show_event(chat, await _pressed(chat, number), done=mute_confirmation(muted=bool(muted)), back=back)
+
+
+async def _set_muted(chat: Chat, found: Event, *, muted: bool) -> None:
+    await chat.memory.events.mute(found, muted=muted)
+    await chat.services.schedule_consolidation(chat.memory)  # which writes the summary again
+
+
+class RestoreEvent(Undo):
+    event: Event
+
+    async def run(self, chat: Chat) -> None:
+        before = replace(self.event, muted=(await _pressed(chat, self.event.id)).muted)
+        await _show_event(chat, await chat.memory.events.correct(before, before.text), done=_("Undone."))
+
+
+class RestoreEventMuting(Undo):
+    event: int
+    muted: bool
+
+    async def run(self, chat: Chat) -> None:
+        await _set_muted(chat, await _pressed(chat, self.event), muted=self.muted)
+        await _show_event(chat, await _pressed(chat, self.event), done=_("Undone."))
+
+
+async def _pressed(chat: Chat, number: int) -> Event:
+    if not (found := await chat.memory.events.get(number)):
+        raise StaleError
+    return found
+
+
+async def _of_month(chat: Chat, day: date) -> Sequence[Event]:
+    return await chat.memory.events.between(day.replace(day=1), day + relativedelta(day=31))
+
+
+def _month_action(day: date, page: int = 0) -> str:
+    return f"month {day.replace(day=1).toordinal()} {page}"
+
+
+def _masked(found: Event) -> str:
+    return "••••" if found.secret else event_text(found, 140)
+
+
+def _mark(found: Event) -> str:
+    return " 🔇" if found.muted else ""
+
+
+FEATURE = Feature(
+    buttons=[
+        ButtonHandler("months", months),
+        ButtonHandler("month", month),
+        ButtonHandler("event", event),
+        ButtonHandler("correctevent", ask_correction, Who.CHAT_ADMIN),
+        ButtonHandler("muteevent", mute, Who.CHAT_ADMIN),
+    ],
+    tools=[Tally],
+    inputs=[InputHandler(QUESTION, correct)],
+    undo=[RestoreEvent, RestoreEventMuting],
+)

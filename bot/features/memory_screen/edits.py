@@ -1,0 +1,129 @@
+"""A person's own edits of what is known: remembering, correcting, pinning, muting and ticking off."""
+
+from dataclasses import replace
+
+from bot.chat import pending_input, undo
+from bot.chat.buttons import StaleError, numbers
+from bot.chat.context import Chat
+from bot.chat.formatting import shorten, title, too_long
+from bot.chat.undo import Undo
+from bot.errors import UsageError
+from bot.features.memory_screen import browser
+from bot.locales import _
+from bot.screen import Button
+from memory import Entry, is_list
+
+NOTE_CHARS = 1000
+
+
+async def remember(chat: Chat, arguments: str) -> None:
+    text = arguments or (None if chat.incoming.quotes_another else chat.incoming.quote) or ""
+    if (await chat.conversation()).private:
+        raise UsageError(_("I keep nothing in private mode. End it with /private first."))
+    if not text:
+        question = _("What shall I remember? Write it in one message, such as “I am allergic to nuts”.")
+        return await pending_input.ask_for_arguments(chat, question, "remember")
+    check_text(chat, text)
+    known = await chat.memory.facts.current()
+    entry = await chat.memory.remember(
+        f"{chat.incoming.person.name}: {text}" if chat.in_group else text, sender=chat.sender
+    )
+    secret = _("Kept. It looks like a password or a key, so I will bring it up only when you ask for it.")
+    kept = secret if entry.secret else _("I will remember: “{text}”. It is pinned 📌 in /memory.").format(text=text)
+    await chat.say(f"✅ {kept}", [] if entry in known else [await _undo_button(chat, entry)])
+
+
+async def ask_correction(chat: Chat, arguments: str) -> None:
+    entry = await _latest(chat, *numbers(arguments))
+    question = _("I have: “{value}”. What should it say instead? Send me the new text.").format(value=_value(entry))
+    await pending_input.ask(chat, f"{title(chat.memory, entry)}\n{question}", "entry", entry.id)
+
+
+async def correct(chat: Chat, value: str, number: int) -> None:
+    check_text(chat, value)
+    before = await _latest(chat, number)
+    corrected = await chat.memory.correct(before, value)
+    done = _("Changed from “{old}” to “{new}”.").format(old=_value(before), new=_value(corrected))
+    await browser.show_entry(chat, corrected.id, done=done, undo=await _undo_button(chat, corrected))
+
+
+async def flag(chat: Chat, arguments: str) -> None:
+    number, pinned, muted = numbers(arguments, 3)
+    entry = await _latest(chat, number)
+    if entry.id != number:
+        raise StaleError
+    flagged = await chat.memory.flag(entry, pinned=bool(pinned), muted=bool(muted))
+    await chat.services.schedule_consolidation(chat.memory)  # which writes the summary again
+    done = _("Pinned.") if pinned else _("Unpinned.")
+    if flagged.muted != entry.muted:
+        done = mute_confirmation(muted=flagged.muted)
+    await browser.show_entry(chat, flagged.id, done=done, undo=await _undo_button(chat, flagged))
+
+
+def mute_confirmation(*, muted: bool) -> str:
+    return _("Muted. I won't use it in answers.") if muted else _("Unmuted. I will use it again.")
+
+
+async def tick_off(chat: Chat, arguments: str) -> None:
+    number, page = numbers(arguments, 2)
+    item = await _latest(chat, number)
+    if not is_list(item.topic):
+        raise StaleError
+    if not item.current:
+        return await browser.show_topic(chat, number, page)
+    ticked = await chat.memory.tick_off(item)
+    done = _("Ticked off: {item}").format(item="••••" if item.secret else _value(item))
+    await browser.show_topic(chat, number, page, done=done, undo=await _undo_button(chat, ticked))
+
+
+class RevertEdit(Undo):
+    """Takes back a person's own edit of an entry, unless the entry has changed again since."""
+
+    entry: int  # the version that the edit made
+
+    async def is_allowed(self, chat: Chat) -> bool:
+        """In a group, anyone may take back a tick, and a member their own note."""
+        *earlier, edit = await browser.history_of(chat, self.entry)
+        return _is_tick(edit) or (not earlier and edit.sender == chat.sender) or await chat.is_admin()
+
+    async def run(self, chat: Chat) -> None:
+        *earlier, edit = await browser.history_of(chat, self.entry)
+        if edit.id != self.entry:
+            raise StaleError
+        if not earlier:
+            await chat.memory.correct(edit, None)
+            return await chat.say(_("Undone."), in_place=True)
+        before, latest = earlier[-1], edit
+        async with chat.memory.transaction():
+            if edit.value != before.value:  # so that the history calls the edit a mistake
+                latest = await chat.memory.correct(edit, before.value)
+            whole = replace(before, said_at=latest.said_at, muted=latest.muted)  # with its sources and its time
+            await chat.memory.flag(whole, pinned=before.pinned, muted=before.muted)
+        await chat.services.schedule_consolidation(chat.memory)
+        if _is_tick(edit):
+            await browser.show_topic(chat, self.entry, 0, done=_("Undone."))
+        else:
+            await browser.show_entry(chat, self.entry, done=_("Undone."))
+
+
+def _is_tick(edit: Entry) -> bool:
+    return is_list(edit.topic) and edit.value is None
+
+
+async def _latest(chat: Chat, number: int) -> Entry:
+    return (await browser.history_of(chat, number))[-1]
+
+
+def _value(entry: Entry) -> str:
+    return shorten(entry.value or _("no longer true"))
+
+
+async def _undo_button(chat: Chat, edit: Entry) -> Button:
+    return await undo.offer_in_slot(chat.memory, RevertEdit(entry=edit.id), f"entry{edit.id}")
+
+
+def check_text(chat: Chat, text: str) -> None:
+    if chat.memory.facts.is_forbidden(text):
+        raise UsageError(_("My owner does not allow me to keep that in a profile."))
+    if len(text) > NOTE_CHARS:
+        raise UsageError(f"{too_long(NOTE_CHARS)} {_('Or send it as an ordinary message: I remember those too.')}")

@@ -1,0 +1,127 @@
+"""The tools with which the chat model reads the memory, and keeps lists in it."""
+
+from datetime import date, datetime, time, timedelta, tzinfo
+
+from pydantic import Field
+
+from bot.chat.feature import Feature
+from bot.chat.tools import Day, Outcome, Page, Tool, ToolContext
+from bot.features.knowledge import search_documents
+from memory import Shown, Turn
+
+MOST_HITS = 1000
+ARCHIVE_CHARS = 20_000
+PAGE_CHARS = 2500
+NEIGHBOUR_CHARS = PAGE_CHARS // 8
+
+
+class SearchMemory(Tool):
+    """Search all past conversations, documents and profile entries."""
+
+    reads_only = True
+
+    query: str
+    since: Day = Field(None, alias="from", description="YYYY-MM-DD")
+    until: Day = Field(None, alias="to")
+    page: Page = 1
+
+    async def run(self, context: ToolContext) -> Outcome:
+        chat, window = context.chat, context.window
+        since = _start_of(self.since, chat.zone)
+        until = _start_of(self.until, chat.zone, days_later=1)
+        hits = await chat.memory.search(
+            self.query, since=since, until=until, limit=MOST_HITS, events=True, repeats=True
+        )
+        others = [hit for hit in hits if hit.source != window[-1]]
+        text, shown = await chat.memory.lookup.page(others, self.query, self.page)
+        owners = await search_documents(chat.services, self.query, self.page)
+        return Outcome(f"{owners}\nIn the user's memory: {text}" if owners else text, shown, long=bool(owners))
+
+
+def _start_of(day: date | None, zone: tzinfo, days_later: int = 0) -> datetime | None:
+    """Return None for no limit, which a model may also write as a day in a far-off year."""
+    if not day or not date(1971, 1, 1) < day < date(9000, 1, 1):
+        return None
+    return datetime.combine(day + timedelta(days_later), time(), zone)
+
+
+class ReadTopic(Tool):
+    """Read a whole list, or a profile topic with its history."""
+
+    reads_only = True
+
+    topic: str
+
+    async def run(self, context: ToolContext) -> Outcome:
+        text, entries = await context.chat.memory.lookup.topic(self.topic)
+        return Outcome(text, Shown(entries=tuple(entry.id for entry in entries)))
+
+
+class ReadTurn(Tool):
+    """Read a turn in full, with its neighbours. A search or a [number] in <memory> names it."""
+
+    reads_only = True
+
+    turn: int = Field(gt=0, lt=2**62)
+    page: Page = 1
+
+    async def run(self, context: ToolContext) -> Outcome:
+        lookup = context.chat.memory.lookup
+        turns = await lookup.around(self.turn)
+        if not turns:
+            return Outcome("There is no such turn.")
+        lines = [await lookup.line(turn, self._excerpt(turn)) for turn in turns]
+        return Outcome("\n".join(lines), Shown.of(turns))
+
+    def _excerpt(self, turn: Turn) -> str:
+        if turn.id != self.turn:
+            return turn.text[:NEIGHBOUR_CHARS] + "…" if len(turn.text) > NEIGHBOUR_CHARS else turn.text
+        end = self.page * PAGE_CHARS
+        excerpt = turn.text[end - PAGE_CHARS : end]
+        return f"{excerpt} […more on page {self.page + 1}]" if len(turn.text) > end else excerpt
+
+
+class SetEntry(Tool):
+    """Add an item to a list at once. A list is a topic such as shopping_list or todo_list, with a key for each item.
+
+    The app saves other facts by itself: set those only when asked.
+    """
+
+    safe_after_web = True
+
+    topic: str
+    key: str
+    value: str
+
+    async def run(self, context: ToolContext) -> Outcome:
+        await context.chat.memory.facts.propose(self.topic, self.key, self.value, context.window)
+        return Outcome("Done.")
+
+
+class RetractEntry(Tool):
+    """Tick an item off a list at once, or mark an entry as no longer true."""
+
+    safe_after_web = True
+
+    topic: str
+    key: str
+
+    async def run(self, context: ToolContext) -> Outcome:
+        # To speak of an entry is enough to retract it, so only the messages being answered count.
+        await context.chat.memory.facts.propose(self.topic, self.key, None, context.asked)
+        return Outcome("Done.")
+
+
+class Archive(Tool):
+    """Keep a text of your own for later search."""
+
+    drop_order = 1
+
+    text: str = Field(min_length=1, max_length=ARCHIVE_CHARS)
+
+    async def run(self, context: ToolContext) -> Outcome:
+        await context.chat.memory.archive(self.text, drawn_from=context.window)
+        return Outcome("Archived.")
+
+
+FEATURE = Feature(tools=[SearchMemory, ReadTopic, ReadTurn, SetEntry, RetractEntry, Archive])

@@ -2,15 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
 
-from memory.consolidation.prompt import line_tokens
+from memory.consolidation.prompt import OWN_TOKENS, line_tokens
 from memory.records import Role, Turn
+from memory.text.secrets import redact, secrets_in
+from memory.text.splitting import split
+from memory.text.tokens import count_tokens
 
 BATCH_TOKENS = 3500  # with a full profile and the reply, a request fits a window of 8,192
+PIECE_TOKENS = OWN_TOKENS * 9 // 10  # with a margin, since its passages are counted one by one
 
 
 def batches(turns: Iterable[Turn], messages: int) -> list[list[Turn]]:
-    """Each lies within one sitting, and has at most this many messages of the user's. The oldest comes first."""
+    """Oldest first. Each lies within one sitting, and has at most this many messages of the user's."""
     sittings: dict[int, list[Turn]] = defaultdict(list)
     for turn in turns:
         sittings[turn.sitting].append(turn)
@@ -25,15 +31,46 @@ def halves(batch: Sequence[Turn]) -> list[Sequence[Turn]]:
     return [batch[:middle], batch[middle:]] if middle else []
 
 
+def pages(turns: Sequence[Turn]) -> list[list[Turn]]:
+    """The turns for each request about a batch. That is one request, unless the user's long messages need more."""
+    if not any(map(_is_long, turns)):
+        return [list(turns)]
+    secrets = secrets_in(turns)
+    opening = list(takewhile(lambda turn: turn.role is Role.ASSISTANT, turns))
+    pieces = [piece for turn in turns[len(opening) :] for piece in _pieces(turn, secrets)]
+    first, *others = _cut(pieces, messages=len(pieces))
+    return [opening + first, *others]
+
+
+def _is_long(turn: Turn) -> bool:
+    return turn.is_own_words and turn.tokens > OWN_TOKENS
+
+
+def _pieces(turn: Turn, secrets: set[str]) -> Iterator[Turn]:
+    """A long message as several turns under its one number, each short enough to be shown whole."""
+    if not _is_long(turn):
+        yield turn
+        return
+    text = redact(turn.text, secrets)  # first, or a cut could part a password from its label
+    piece_start = tokens = 0
+    for start, end in split(text):
+        more = count_tokens(text[start:end])
+        if tokens and tokens + more > PIECE_TOKENS:
+            yield replace(turn, text=text[piece_start:start], tokens=tokens, quote=None)
+            piece_start, tokens = start, 0
+        tokens += more
+    yield replace(turn, text=text[piece_start:], tokens=tokens)
+
+
 def _cut(sitting: Iterable[Turn], messages: int) -> Iterator[list[Turn]]:
     batch: list[Turn] = []
     tokens = count = 0
     for turn in sitting:
-        is_message = turn.role is Role.USER
-        if batch and (tokens + line_tokens(turn) > BATCH_TOKENS or count + is_message > messages):
+        new_messages = 1 if turn.role is Role.USER else 0
+        if batch and (tokens + line_tokens(turn) > BATCH_TOKENS or count + new_messages > messages):
             yield batch
             batch, tokens, count = [], 0, 0
         batch.append(turn)
         tokens += line_tokens(turn)
-        count += is_message
+        count += new_messages
     yield batch

@@ -8,7 +8,7 @@ from datetime import datetime, tzinfo
 from functools import partial
 
 from memory.consolidation import summaries
-from memory.consolidation.batches import batches, halves
+from memory.consolidation.batches import batches, halves, pages
 from memory.consolidation.guards.context import GuardContext
 from memory.consolidation.guards.events import is_same_event
 from memory.consolidation.guards.review import review
@@ -86,6 +86,7 @@ class _Reading:
     batch: Sequence[Turn]
     citable: Sequence[Turn]  # the batch and a few turns before it
     turns: Sequence[Turn]  # those that are shown
+    pages: Sequence[Sequence[Turn]]  # the same, for each request
     entries: Sequence[Entry]
     events: Sequence[Event]
     tags: Sequence[str]
@@ -169,9 +170,10 @@ class Consolidator:
         turns = calls = tokens = 0
         async for batch in self._batches(backlog, since, events_only):
             turns += len(batch)
-            calls += 1
-            tokens += overhead + profile + sum(map(line_tokens, batch))
-            profile = min(budget, profile + TYPICAL_REPLY_TOKENS // 10)
+            for page in pages(batch):
+                calls += 1
+                tokens += overhead + profile + sum(map(line_tokens, page))
+                profile = min(budget, profile + TYPICAL_REPLY_TOKENS // 10)
         return Estimate(turns, calls, tokens)
 
     async def _batches(self, backlog: bool, since: datetime | None, events_only: bool) -> AsyncIterator[list[Turn]]:
@@ -241,6 +243,7 @@ class Consolidator:
             batch=batch,
             citable=[*before, *batch],
             turns=turns,
+            pages=await asyncio.to_thread(pages, turns),
             entries=[] if run.events_only else await self._entries_to_show(turns, refused),
             events=await self._recent_events(),
             tags=[tag for tag in await store.events.tags(TAGS) if not refused.has_text(tag)],
@@ -252,19 +255,19 @@ class Consolidator:
         if not reading.turns or (run.events_only and not any(turn.is_own_words for turn in reading.turns)):
             return Patch(whole=True)
         events = recent_events(reading.events, reading.tags)
-        if run.events_only:
-            write = partial(events_request, reading.turns, events)
-        else:
-            write = partial(
-                learning_request,
-                reading.turns,
-                reading.entries,
-                reading.summary,
-                events if run.draws_events else None,
-                closing=reading.closing,
-            )
-        request = await asyncio.to_thread(write, zone=run.zone, template=self._options.template)
-        return await run.model.ask(retried(request) if again else request)
+        patch = Patch()
+        for page in reading.pages:
+            if run.events_only:
+                write = partial(events_request, page, events)
+            else:
+                summary, asked = patch.summary or reading.summary, events if run.draws_events else None
+                closing = reading.closing and page is reading.pages[-1]
+                write = partial(learning_request, page, reading.entries, summary, asked, closing=closing)
+            request = await asyncio.to_thread(write, zone=run.zone, template=self._options.template)
+            patch = patch.followed_by(await run.model.ask(retried(request) if again else request))
+            if not patch.whole:
+                break
+        return patch
 
     async def _apply(self, patch: Patch, reading: _Reading, run: _Run, epoch: int) -> bool:
         """Store what the guards admit, and return whether the batch is done."""
@@ -284,7 +287,8 @@ class Consolidator:
         changes = () if run.events_only else patch.changes
         # A reply that was cut off is asked for again, and may then word its events differently.
         reported = patch.events if patch.whole and run.draws_events else ()
-        entries, events = await review(changes, reported, context, reading.turns, run.model)
+        shown = [turn for page in reading.pages for turn in page]
+        entries, events = await review(changes, reported, context, shown, run.model)
         async with store.transaction(epoch=epoch):
             if len(await self._still_waiting(batch, run)) < len(batch):
                 return True

@@ -120,6 +120,17 @@ class Patch(BaseModel):
     whole: bool = False  # false when the reply was cut off, or held no patch
     refused: bool = False  # the provider refused what the request says
 
+    def followed_by(self, later: "Patch") -> "Patch":
+        """One patch from the replies about two pages of a batch."""
+        return later.model_copy(
+            update={
+                "changes": self.changes + later.changes,
+                "events": self.events + later.events,
+                "secrets": self.secrets + later.secrets,
+                "summary": later.summary or self.summary,
+            }
+        )
+
 
 def read_patch(reply: str) -> Patch:
     for found in json_answers(reply):

@@ -13,7 +13,7 @@ from memory.text.fencing import defuse, fence
 from memory.text.secrets import redact, secrets_in
 from memory.text.tokens import clip
 
-OWN_TOKENS = 1000  # of a user's message: about the longest that Telegram sends whole
+OWN_TOKENS = 1000  # of a user's message on one line; a longer one is learned from in pieces
 REPLY_TOKENS = 300  # of the assistant's: enough for a list of proposals
 FOREIGN_TOKENS = 100  # of a forward or a quote, which only gives context
 LINE_TOKENS = 14  # a turn's number, role and date
@@ -143,15 +143,15 @@ def learning_request(
 ) -> ModelRequest:
     """`events` shows the recent ones. With None, no events are asked for."""
     parts = [fence(render(entries), "profile"), events or "", fence(_one_line(summary), "summary") if summary else ""]
-    parts += [transcript(turns, zone), _ask(turns), _ASK_EPISODE if closing else ""]
+    parts += [transcript(turns, zone), _instruction(turns), _ASK_EPISODE if closing else ""]
     system, wanted = (LEARN_FACTS, {}) if events is None else (LEARN, {"events": _EVENT_LIST})
     fields = {"changes": _CHANGE_LIST, **wanted, "summary": _TEXT} | ({"episode": _TEXT} if closing else {})
-    return _request(system + _form(template) + _never(template), parts, fields, secrets=_TEXTS)
+    return _request(system + _template_fields(template) + _template_bans(template), parts, fields, secrets=_TEXTS)
 
 
 def events_request(turns: Sequence[Turn], events: str, zone: tzinfo, template: Template) -> ModelRequest:
-    parts = [events, transcript(turns, zone), _ask(turns)]
-    return _request(DRAW_EVENTS + _never(template), parts, {"events": _EVENT_LIST}, secrets=_TEXTS)
+    parts = [events, transcript(turns, zone), _instruction(turns)]
+    return _request(DRAW_EVENTS + _template_bans(template), parts, {"events": _EVENT_LIST}, secrets=_TEXTS)
 
 
 def checking_request(turns: Sequence[Turn], statements: Sequence[str], zone: tzinfo) -> ModelRequest:
@@ -217,15 +217,17 @@ def _line(turn: Turn, zone: tzinfo, secrets: set[str]) -> str:
 
 
 def _allowance(turn: Turn) -> int:
-    return OWN_TOKENS if turn.is_own_words else REPLY_TOKENS if turn.role is Role.ASSISTANT else FOREIGN_TOKENS
+    if turn.is_own_words:
+        return OWN_TOKENS
+    return REPLY_TOKENS if turn.role is Role.ASSISTANT else FOREIGN_TOKENS
 
 
-def _ask(turns: Sequence[Turn]) -> str:
-    own = ", ".join(str(turn.id) for turn in turns if turn.is_own_words)
+def _instruction(turns: Sequence[Turn]) -> str:
+    own = ", ".join(dict.fromkeys(str(turn.id) for turn in turns if turn.is_own_words))
     return _ASK_CHANGES.format(own) if own else ""
 
 
-def _form(template: Template) -> str:
+def _template_fields(template: Template) -> str:
     lines = [
         f'- topic "{name}", key "{key}{"_<item>" if field.is_list else ""}": {field.meaning or field.label or key}'
         for name, topic in template.topics.items()
@@ -234,7 +236,7 @@ def _form(template: Template) -> str:
     return "\n\nFill these first, where the user tells them:\n" + "\n".join(lines) if lines else ""
 
 
-def _never(template: Template) -> str:
+def _template_bans(template: Template) -> str:
     return f"\n\nNever record or summarise: {'; '.join(template.never)}." if template.never else ""
 
 

@@ -273,7 +273,7 @@ async def test_a_dormant_entry_is_shown_only_when_the_turns_touch_it(store, say,
     assert '{"old": {"bike": "a red one"}}' in model.requests[0].user
 
 
-async def test_long_turns_are_cut_and_the_estimate_is_near_what_is_sent(say, consolidator):
+async def test_long_turns_fit_their_requests_and_the_estimate_is_near_what_is_sent(say, consolidator):
     await say(*[user("word " * 5000), assistant("reply " * 2000)] * 8, state=State.IMPORTED)
     assert (await consolidator.estimate(backlog=False)).calls == 0
     estimate = await consolidator.estimate(backlog=True)
@@ -330,3 +330,15 @@ async def test_a_label_in_the_users_language_is_stored(say, consolidator):
     labelled = change("health.nut_allergy", "аллергия на орехи", 1, label="Аллергия", topic_label="Здоровье")
     (learned,) = (await consolidator.run(Scripted(reply(labelled)))).learned
     assert (learned.label, learned.topic_label) == ("Аллергия", "Здоровье")
+
+
+@pytest.mark.parametrize("sentences", [200, 1000])
+async def test_facts_at_both_ends_of_a_long_message_are_learned(say, consolidator, facts, sentences):
+    await say("I live in Lisbon. " + "We walked along the river and talked. " * sentences + "My cat is called Bublik.")
+
+    def answer(request):
+        told = {"in Lisbon": change("home.city", "Lisbon", 1), "called Bublik": change("pets.cat", "Bublik", 1)}
+        return reply(*(each for words, each in told.items() if words in request.user))
+
+    await consolidator.run(Scripted(answer))
+    assert await facts() == {"home.city": "Lisbon", "pets.cat": "Bublik"}

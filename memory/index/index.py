@@ -9,12 +9,14 @@ from dataclasses import asdict, dataclass
 from memory.db.database import IN_LIST, as_list
 from memory.db.sqlite import SqliteDatabase
 from memory.db.store import Store
+from memory.index.embedder import LocalEmbedder
 from memory.index.embedding import EmbeddingQueue
 from memory.index.local_vectors import LocalVectors
 from memory.index.passages import Passage, PassageKind, PassageTable, passages_of, spans_of
 from memory.index.postings import Postings, weigh
 from memory.index.state import VERSION, IndexState
 from memory.index.vectors import ServerVectors, Vectors
+from memory.options import DEFAULT_EMBEDDER
 from memory.protocols import Embedder, Progress
 from memory.records import Entry, Event, Record, State
 from memory.text.words import analysed
@@ -66,8 +68,11 @@ class Index:
 
     async def add_words(self) -> None:
         async with self._adding_words:
-            while (await self.state()).version < VERSION:
-                await self._upgrade()
+            while (version := (await self.state()).version) < VERSION:
+                if version == 1:
+                    await self._cut_anew()
+                else:
+                    await self._drop_int8_vectors()
             while await self._add_words():
                 pass
 
@@ -125,7 +130,7 @@ class Index:
         except Exception:
             log.exception("Indexing stopped, and will go on with the next message")
 
-    async def _upgrade(self) -> None:
+    async def _cut_anew(self) -> None:
         """Cuts anew the turns whose passages would differ now, and drops the statements for `_add_words` to take in.
 
         The other passages keep their vectors, which are what an index costs.
@@ -151,10 +156,27 @@ class Index:
                 )
                 for table in ("citations", "event_citations"):
                     await store.db.rows(f"DELETE FROM {table} WHERE memory_id = :memory")
-                state.version, state.entry, state.event, state.passages = VERSION, 0, 0, await self._count()
+                state.version, state.entry, state.event, state.passages = 2, 0, 0, await self._count()
                 await self._insert(drafts, state)
                 await state.write(self._store)
         await self.vectors.scrub()  # the graph still holds the dropped passages
+
+    async def _drop_int8_vectors(self) -> None:
+        """Up to version 2, every local model ran in int8. Now only the default does, so another's vectors differ."""
+        ran_in_int8 = isinstance(self.embedder, LocalEmbedder) and self.embedder.name != DEFAULT_EMBEDDER
+        async with self._store.transaction():
+            state = await self.state()
+            if state.version != 2:  # another process was first
+                return
+            is_outdated = ran_in_int8 and state.model == self.embedder.name
+            if is_outdated:
+                log.warning("%s now runs unquantised. Re-indexing %d passages.", state.model, state.passages)
+                await self.vectors.clear()
+                state.embedded = state.embedded_replies = 0
+            state.version = 3
+            await state.write(self._store)
+        if is_outdated:
+            await self.vectors.scrub()
 
     async def _count(self) -> int:
         return int(await self._store.db.value("SELECT count(*) FROM passages WHERE memory_id = :memory"))

@@ -8,8 +8,8 @@ from memory.db.store import Store
 from memory.db.tables.state import KEPT
 
 NAME = f"{KEPT}index"
-# Raise it when passages are cut or weighed in a new way, and an older index brings itself up to date.
-VERSION = 2
+# Raise it when passages are cut, weighed or embedded in a new way, and an older index brings itself up to date.
+VERSION = 3
 
 
 class IndexState(BaseModel):

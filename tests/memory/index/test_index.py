@@ -7,7 +7,9 @@ import pytest
 from memory.erasure.delete import Erasure, erase, wipe
 from memory.errors import EmbedderError
 from memory.index import embedding, index as index_module, passages, postings, state
+from memory.index.embedder import LocalEmbedder
 from memory.index.index import Index
+from memory.options import DEFAULT_EMBEDDER
 from memory.records import Kind, State
 from tests.postgres import on_sqlite
 
@@ -213,6 +215,23 @@ async def test_an_older_index_renews_only_the_passages_that_changed(diary, embed
     assert embedder.seen == ["The rent is due in May.", "Pets are welcome here.", "health, allergy: nuts", "baking"]
     assert (await diary.index.state()).passages == 5
     assert not await diary.index.is_behind()
+
+
+@pytest.mark.parametrize(("name", "embedded_again"), [("another/model", ["one", "two"]), (DEFAULT_EMBEDDER, [])])
+async def test_vectors_that_another_local_model_made_in_int8_are_made_again(diary, monkeypatch, name, embedded_again):
+    class Local(Hashing, LocalEmbedder):
+        pass
+
+    await diary.say("one", "two")
+    with monkeypatch.context() as older:
+        older.setattr(index_module, "VERSION", 2)
+        older.setattr(state, "VERSION", 2)
+        await Index(diary.store, Local(name)).catch_up()
+    upgraded = Index(diary.store, Local(name))
+    await upgraded.catch_up()
+    await upgraded.catch_up()
+    assert upgraded.embedder.seen == embedded_again
+    assert await held(upgraded) == ["one", "two"]
 
 
 async def test_replies_are_embedded_last_and_every_process_finds_them(diary, elsewhere, embedder):

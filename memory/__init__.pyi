@@ -25,6 +25,7 @@ from .errors import (
     StorageError as StorageError,
 )
 from .follow_ups import Plan as Plan
+from .hub import load_from_hub as load_from_hub
 from .import_export.folder import sync_folder as sync_folder
 from .import_export.formats.recognition import Format as Format, is_export as is_export
 from .import_export.importing import ImportReport as ImportReport, import_file as import_file

@@ -20,6 +20,8 @@ from bot.errors import SetupError
 from memory import StorageError
 
 PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "cf-connecting-ip", "true-client-ip")  # as prefixes
+# nginx can pass a request on with no sign of itself. It obeys this header, and serves that path in place of our body.
+NOT_THROUGH_NGINX = {"X-Accel-Redirect": "/not-found"}
 
 
 class _Server(uvicorn.Server):
@@ -43,7 +45,9 @@ async def serve_http(app: App, port: int, is_healthy: Callable[[], Awaitable[boo
             app.metrics.inbox.labels("waiting").set(await app.inbox.count(set_aside=False))
             app.metrics.inbox.labels("set_aside").set(await app.inbox.count(set_aside=True))
             app.metrics.damaged.set(len(await app.jobs.holders(DAMAGE)))
-        return Response(generate_latest(app.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(
+            generate_latest(app.metrics.registry), headers=NOT_THROUGH_NGINX, media_type=CONTENT_TYPE_LATEST
+        )
 
     listener = _listen(app.settings.http_host, port)
     site = Starlette(routes=[Route("/healthz", health), Route("/metrics", metrics), *routes])
@@ -61,7 +65,7 @@ def is_from_outside(request: Request, public_url: str | None) -> bool:
     """Whether a request came through a proxy or from the internet, and so must not see what the bot spends."""
     if any(name.startswith(PROXY_HEADERS) for name in request.headers):
         return True
-    # nginx adds no such header unless it is told to. But it speaks HTTP/1.0, or passes on the name that was asked for.
+    # A proxy that adds no such header may still speak HTTP/1.0, or pass on the name that was asked for.
     if request.scope["http_version"] == "1.0":
         return True
     asked = request.url

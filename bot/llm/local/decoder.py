@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import llguidance
@@ -13,6 +14,8 @@ from joblib import cpu_count
 from tokenizers.decoders import DecodeStream
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache, TokenizersBackend
 from transformers.utils import logging
+
+from memory import load_from_hub
 
 MODEL_FILES = ["*.safetensors", "*.json", "*.jinja", "*.txt", "*.model"]  # repositories also hold ONNX copies
 READ_STEP = 128  # prompt tokens read in one step, which is the longest that a chat call waits for a background one
@@ -51,7 +54,7 @@ class Decoder:
     def __init__(self, name: str) -> None:
         """Raises OSError or ValueError if `name` is neither a model on the hub nor a folder that holds one."""
         torch.set_num_threads(cpu_count(only_physical_cores=True))  # torch would ignore a container's limit
-        folder = name if Path(name).is_dir() else snapshot_download(name, allow_patterns=MODEL_FILES)
+        folder = name if Path(name).is_dir() else load_from_hub(name, partial(_download, name))
         logging.disable_progress_bar()  # type: ignore[no-untyped-call]  # loading takes only a moment
         tokenizer = AutoTokenizer.from_pretrained(folder)
         if not isinstance(tokenizer, TokenizersBackend) or not tokenizer.chat_template:
@@ -138,6 +141,10 @@ class _WideLinear(torch.nn.Module):
         wide = states.float()
         blocks = [wide @ rows.float().T for rows in torch.split(self.narrow.weight, WIDE_ROWS)]
         return torch.cat(blocks, dim=-1).to(states.dtype)
+
+
+def _download(name: str, local_files_only: bool) -> str:
+    return snapshot_download(name, allow_patterns=MODEL_FILES, local_files_only=local_files_only)
 
 
 def _widen(model: torch.nn.Module) -> None:

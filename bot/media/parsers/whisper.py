@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bot.media.causes import Cause, UnreadableError
 from bot.media.limits import SAMPLE_RATE
 from bot.media.whisper_filter import is_phantom
+from memory import load_from_hub
 
 _LONGEST = 30 * SAMPLE_RATE  # all that Whisper hears at once
 _SHORTEST = 10 * SAMPLE_RATE  # enough to tell the language
@@ -24,9 +25,16 @@ def transcribe(data: bytes, model: str) -> bytes:
     import torch
     from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
+    def load(local_files_only: bool) -> tuple[Any, Any]:
+        return (
+            WhisperProcessor.from_pretrained(model, local_files_only=local_files_only),
+            WhisperForConditionalGeneration.from_pretrained(
+                model, dtype=torch.float32, local_files_only=local_files_only
+            ),
+        )
+
     try:
-        processor = WhisperProcessor.from_pretrained(model)
-        whisper = WhisperForConditionalGeneration.from_pretrained(model, dtype=torch.float32)
+        processor, whisper = load_from_hub(model, load)
     except (OSError, ValueError, TypeError):
         raise UnreadableError(Cause.NO_WHISPER_MODEL) from None
     torch.manual_seed(0)

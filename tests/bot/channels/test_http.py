@@ -53,3 +53,12 @@ async def test_uvicorn_leaves_the_signals_to_the_bot(stopped_bot):
     async with asyncio.timeout(30), aiohttp.ClientSession() as http:
         await http.get(f"http://127.0.0.1:{port}/healthz")
     assert signal.getsignal(signal.SIGTERM) is handler
+
+
+@on_sqlite
+async def test_an_nginx_that_leaves_no_sign_is_told_to_withhold_the_metrics(stopped_bot):
+    port = free_port()
+    await stopped_bot.start(http_port=port, http_host="127.0.0.1")
+    async with aiohttp.ClientSession(f"http://127.0.0.1:{port}") as http:
+        served_instead = (await http.get("/metrics")).headers["X-Accel-Redirect"]
+        assert (await http.get(served_instead)).status == 404

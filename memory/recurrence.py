@@ -34,6 +34,8 @@ _PATTERN = re.compile(
 )
 MOST_REMINDERS = 50
 SHORTEST_MONTH = 28
+# The offsets from UTC at which people live, from Hawaii's to Tonga's, are all within twelve hours of this one.
+_MIDDLE_OFFSET = timedelta(hours=1, minutes=30)
 
 
 def parse_rule(repeat: str | None, first: datetime) -> str | None:
@@ -71,6 +73,19 @@ def moved_rule(reminder: Reminder, first: datetime, now: datetime, zone: tzinfo)
     if elsewhere and "," not in parts.get("BYDAY", ""):
         parts = {name: value for name, value in parts.items() if not name.startswith("BY")}
     return ";".join(f"{name}={value}" for name, value in parts.items())
+
+
+def due_after_move(reminder: Reminder, now: datetime, zone: tzinfo) -> datetime | None:
+    """When its coming occurrence is due for someone who has moved to this zone: at once, if it has passed there."""
+    due = reminder.due
+    if not due or due <= now or upcoming(reminder, due - timedelta(seconds=1), zone) == [due]:
+        return due
+    if "FREQ=HOURLY" in (reminder.rule or ""):
+        return next(iter(upcoming(reminder, now, zone)), now)
+    # The zone that they left is not known, but only one occurrence a day can have been due at that moment.
+    wall_time = (due.astimezone(UTC) + _MIDDLE_OFFSET).replace(tzinfo=zone)
+    nearby = upcoming(reminder, wall_time - timedelta(days=1), zone, count=3)
+    return max(now, min(nearby, key=lambda moment: abs(moment - wall_time), default=now))
 
 
 def is_schedulable(rule: str | None, first: datetime) -> bool:

@@ -8,7 +8,7 @@ from memory.db.store import Store
 from memory.errors import InputError
 from memory.protocols import Clock
 from memory.records import Entry, Reminder
-from memory.recurrence import FARTHEST, MOST_REMINDERS, moved_rule, parse_rule, upcoming
+from memory.recurrence import FARTHEST, MOST_REMINDERS, due_after_move, moved_rule, parse_rule, upcoming
 from memory.text.matching import names_in, stems_of
 from memory.visibility import visibility
 
@@ -103,11 +103,10 @@ class Reminders:
 
     async def follow_zone(self) -> None:
         """Call it when the person's time zone has changed. One whose time has passed there is due at once."""
-        now = self._clock()
+        now, zone = self._clock(), await self._zone()
         async with self._store.transaction():
-            for each in await self.all():
-                if each.due and each.due > now:
-                    await self._store.reminders.update([each.id], due=next(iter(await self.times(each, now)), now))
+            for reminder in await self.all():
+                await self._store.reminders.update([reminder.id], due=due_after_move(reminder, now, zone))
 
     async def for_plan(self, entry: Entry) -> Reminder | None:
         """The one that was set for this plan, or for an earlier version of it."""

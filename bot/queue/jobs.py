@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from bot.storage.sql import IN_LIST, Database, as_list
 from memory import Clock
@@ -15,6 +15,7 @@ POLL_SECONDS = 2  # for jobs that another process scheduled
 GRACE_SECONDS = 1  # at a stop: time for a reminder that was sent to be recorded, so that it is not sent again
 FIRST_BACKOFF = timedelta(seconds=2)
 LONGEST_BACKOFF = timedelta(minutes=15)
+CLOCK_TOLERANCE_SECONDS = 300  # replicas' clocks differ a little, and that is no jump
 MOST_OF_A_KIND = 4  # so that slow consolidations never hold up a reminder
 
 log = logging.getLogger(__name__)
@@ -24,17 +25,21 @@ log = logging.getLogger(__name__)
 class Job:
     memory_id: str
     kind: str
-    version: int
-    failures: int
+    version: int  # rises when it is scheduled anew
+    failures: int  # in a row
+    due: datetime
+    taken_at: datetime
 
 
 Handler = Callable[[Job], Awaitable[datetime | None]]  # returns when to run again
 
 _THE_JOB = "memory_id = :memory_id AND kind = :kind"
+_NEW_JOB = "INSERT INTO jobs VALUES (:memory_id, :kind, :due, 0, 0, 0, :now)"
+_SET_IN_THE_FUTURE = f"set_at > :now + {CLOCK_TOLERANCE_SECONDS}"
 
 
 class Jobs:
-    """A memory has at most one job of a kind."""
+    """The table of jobs. A memory has at most one job of a kind."""
 
     def __init__(self, db: Database, clock: Clock) -> None:
         self._db = db
@@ -44,8 +49,10 @@ class Jobs:
     async def schedule(self, memory_id: str, kind: str, due: datetime) -> None:
         """Sets when the job runs next. That does not cut short a backoff, or disturb a run that is under way."""
         await self._db.rows(
-            """INSERT INTO jobs VALUES (:memory_id, :kind, :due, 0, 0, 0)
-               ON CONFLICT (memory_id, kind) DO UPDATE SET due = :due, version = jobs.version + 1""",
+            f"""{_NEW_JOB} ON CONFLICT (memory_id, kind)
+                DO UPDATE SET due = :due, version = jobs.version + 1,
+                              set_at = CASE WHEN jobs.set_at > :now THEN jobs.set_at ELSE :now END""",
+            now=self._now(),
             memory_id=memory_id,
             kind=kind,
             due=due.timestamp(),
@@ -54,16 +61,17 @@ class Jobs:
             self.news.set()
 
     async def schedule_by(self, memory_id: str, kind: str, due: datetime) -> None:
-        """For a job that puts itself off if it runs too early. One that waits for an earlier time is left so."""
+        """Schedules the job unless it waits for an earlier time. It must put itself off if that is too early."""
         waiting = f"SELECT 1 FROM jobs WHERE {_THE_JOB} AND due BETWEEN :soon AND :due"
-        span = {"soon": self.clock().timestamp() + LEASE_SECONDS, "due": due.timestamp()}
+        span = {"soon": self._now() + LEASE_SECONDS, "due": due.timestamp()}
         if not await self._db.value(waiting, memory_id=memory_id, kind=kind, **span):
             await self.schedule(memory_id, kind, due)
 
     async def ensure(self, memory_ids: Iterable[str], kind: str) -> None:
         """Gives the job, due now, to each memory that lacks it."""
-        rows = [{"memory_id": name, "kind": kind, "due": self.clock().timestamp()} for name in memory_ids]
-        await self._db.many("INSERT INTO jobs VALUES (:memory_id, :kind, :due, 0, 0, 0) ON CONFLICT DO NOTHING", rows)
+        now = self._now()
+        rows = [{"memory_id": name, "kind": kind, "due": now, "now": now} for name in memory_ids]
+        await self._db.many(f"{_NEW_JOB} ON CONFLICT DO NOTHING", rows)
         self.news.set()
 
     async def cancel(self, memory_id: str, kind: str) -> None:
@@ -74,25 +82,40 @@ class Jobs:
         sql = "SELECT memory_id FROM jobs WHERE kind = :kind AND failures >= :failures"
         return [row[0] for row in await self._db.rows(sql, kind=kind, failures=failures)]
 
+    async def follow_clock(self) -> None:
+        """Makes the jobs due whose time was set by a clock that was ahead. Each then works out its time anew."""
+        now = self._now()
+        if await self._db.value(f"SELECT 1 FROM jobs WHERE {_SET_IN_THE_FUTURE} LIMIT 1", now=now):  # takes no lock
+            sql = f"UPDATE jobs SET due = :now, held_until = 0, set_at = :now WHERE {_SET_IN_THE_FUTURE}"
+            await self._db.rows(sql, now=now)
+
     async def any_due(self, kinds: Collection[str]) -> bool:
         sql = f"SELECT 1 FROM jobs WHERE due <= :now AND held_until <= :now AND kind {IN_LIST}"
-        return bool(await self._db.value(sql, now=self.clock().timestamp(), ids=as_list(kinds)))
+        return bool(await self._db.value(sql, now=self._now(), ids=as_list(kinds)))
 
     async def take(self, kinds: Collection[str], only: str | None) -> Job | None:
+        """Leases the job that has been due longest, of any memory or `only` of one."""
+        now = self.clock()
         ready = f"due <= :now AND held_until <= :now AND kind {IN_LIST} AND memory_id = coalesce(:only, memory_id)"
-        parameters = {"now": self.clock().timestamp(), "ids": as_list(kinds), "only": only}
         rows = await self._db.rows(
-            f"""UPDATE jobs SET held_until = :now + {LEASE_SECONDS}
+            f"""UPDATE jobs SET held_until = :now + {LEASE_SECONDS}, set_at = :now
                 WHERE (memory_id, kind) IN (SELECT memory_id, kind FROM jobs WHERE {ready} ORDER BY due LIMIT 1)
                   AND held_until <= :now
-                RETURNING memory_id, kind, version, failures""",
-            **parameters,
+                RETURNING memory_id, kind, version, failures, due""",
+            now=now.timestamp(),
+            ids=as_list(kinds),
+            only=only,
         )
-        return Job(*rows[0]) if rows else None
+        if not rows:
+            return None
+        [(memory_id, kind, version, failures, due)] = rows
+        return Job(memory_id, kind, version, failures, due=datetime.fromtimestamp(due, UTC), taken_at=now)
 
     async def hold(self, job: Job, span: timedelta, *, failed: bool = False) -> None:
+        """Keeps the job from being taken for so long: to renew its lease, or to back off after a failure."""
         await self._db.rows(
-            f"UPDATE jobs SET held_until = :until, failures = failures + :failed WHERE {_THE_JOB}",
+            f"UPDATE jobs SET held_until = :until, set_at = :now, failures = failures + :failed WHERE {_THE_JOB}",
+            now=self._now(),
             memory_id=job.memory_id,
             kind=job.kind,
             until=(self.clock() + span).timestamp(),
@@ -100,7 +123,7 @@ class Jobs:
         )
 
     async def finish(self, job: Job, again: datetime | None) -> None:
-        """A job that was scheduled anew while it ran keeps the earlier of the two times."""
+        """Deletes the job, or sets it to run `again`. If it was scheduled meanwhile, the earlier time holds."""
         key = {"memory_id": job.memory_id, "kind": job.kind, "version": job.version}
         async with self._db.transaction():
             if again:
@@ -108,7 +131,12 @@ class Jobs:
                 await self._db.rows(sql, due=again.timestamp(), **key)
             else:
                 await self._db.rows(f"DELETE FROM jobs WHERE {_THE_JOB} AND version = :version", **key)
-            await self._db.rows(f"UPDATE jobs SET held_until = 0, failures = 0 WHERE {_THE_JOB}", **key)
+            set_at = max(job.taken_at, self.clock())  # `again` may come from either
+            sql = f"UPDATE jobs SET held_until = 0, failures = 0, set_at = :set_at WHERE {_THE_JOB}"
+            await self._db.rows(sql, set_at=set_at.timestamp(), **key)
+
+    def _now(self) -> float:
+        return self.clock().timestamp()
 
 
 class Worker:
@@ -118,10 +146,10 @@ class Worker:
         self._jobs = jobs
         self._handlers = handlers
         self._only = only
-        self._running: dict[asyncio.Task[None], str] = {}
+        self._running: dict[asyncio.Task[None], Job] = {}
 
     async def run(self) -> None:
-        """Until cancelled."""
+        """Starts jobs as they fall due, until cancelled."""
         try:
             while True:
                 self._jobs.news.clear()
@@ -140,6 +168,7 @@ class Worker:
             await asyncio.gather(*self._running, return_exceptions=True)
 
     async def is_idle(self) -> bool:
+        await self._jobs.follow_clock()
         return not (await self._jobs.any_due(self._handlers) or self._running)
 
     async def drain(self) -> None:
@@ -150,13 +179,16 @@ class Worker:
             await self._start_due()
 
     async def _start_due(self) -> None:
+        await self._jobs.follow_clock()
         while True:
-            busy = list(self._running.values())
+            busy = [each.kind for each in self._running.values()]
             free = [kind for kind in self._handlers if busy.count(kind) < MOST_OF_A_KIND]
             if not (job := await self._jobs.take(free, self._only)):
                 return
+            if any((each.memory_id, each.kind) == (job.memory_id, job.kind) for each in self._running.values()):
+                continue  # a jump of the clock ended its lease, which is renewed now
             task = asyncio.create_task(self._work(job))
-            self._running[task] = job.kind
+            self._running[task] = job
             task.add_done_callback(self._ended)
 
     def _ended(self, task: asyncio.Task[None]) -> None:
@@ -166,7 +198,10 @@ class Worker:
     async def _work(self, job: Job) -> None:
         work = asyncio.ensure_future(self._handlers[job.kind](job))
         try:
-            while not (await asyncio.wait([work], timeout=LEASE_SECONDS / 3))[0]:
+            while True:
+                await asyncio.wait([work], timeout=LEASE_SECONDS / 3)
+                if work.done():
+                    break
                 await self._jobs.hold(job, timedelta(seconds=LEASE_SECONDS))
             await self._jobs.finish(job, work.result())
         except asyncio.CancelledError:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from memory.db.store import Store
 from memory.erasure.delete import Erasure, erase
+from memory.erasure.record import ErasureRecord
 from memory.records import MAIN_THREAD, Conversation, Record, Role, Shown, State, Turn
 from memory.visibility import visibility
 
@@ -15,8 +16,9 @@ PASTE_STAYS_TURNS = 60  # after that many, a paste is left to recall, as it is a
 
 
 class Conversations:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, record: ErasureRecord | None = None) -> None:
         self._store = store
+        self._record = record
         self.current = store.conversations.current
         self.all = store.conversations.all
         self.turns = store.turns.get
@@ -30,13 +32,16 @@ class Conversations:
     async def start(self, thread: str = MAIN_THREAD, *, private: bool = False) -> Conversation:
         """A private conversation that was going on in the thread ends, and is erased."""
         async with self._store.transaction():
-            await self.end_private(thread)
-            return await self._store.conversations.start(thread, private=private)
+            await self._erase_private(thread)
+            conversation = await self._store.conversations.start(thread, private=private)
+            await self._record_private_mode()
+        return conversation
 
     async def end_private(self, thread: str = MAIN_THREAD) -> None:
         """Erases it. The conversation that it interrupted goes on."""
-        if (latest := await self._store.conversations.latest(thread)) and latest.private:
-            await erase(self._store, Erasure(conversations=(latest,)))
+        async with self._store.transaction():
+            await self._erase_private(thread)
+            await self._record_private_mode()
 
     async def last_exchange(self, thread: str = MAIN_THREAD) -> tuple[list[Turn], list[Turn]]:
         """The last messages, and the replies to them."""
@@ -82,3 +87,12 @@ class Conversations:
     async def speaker(self, name: str, sender: str) -> str:
         """A name for a member of a shared memory that no other member has."""
         return f"{name} ({sender[-4:]})" if await self._store.turns.by_namesake(name, sender) else name
+
+    async def _erase_private(self, thread: str) -> None:
+        if (latest := await self._store.conversations.latest(thread)) and latest.private:
+            await erase(self._store, Erasure(conversations=(latest,)))
+
+    async def _record_private_mode(self) -> None:
+        """Notes it outside the memory, so that a restore keeps it even if the memory is damaged by then."""
+        if self._record:
+            await self._record.save_private_threads(self._store)

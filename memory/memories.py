@@ -10,7 +10,8 @@ from typing import Self
 
 from memory.db.backends import Backend, FolderBackend
 from memory.db.store import Store
-from memory.erasure.record import ErasureRecord, everything_marks, fork
+from memory.erasure.ancestry import Ancestry, fork
+from memory.erasure.record import ErasureRecord
 from memory.erasure.subject import Subject
 from memory.errors import DamagedError, InputError, RewritePendingError, StorageError
 from memory.index.embedder import LocalEmbedder
@@ -27,8 +28,10 @@ MOST_OPEN = 32
 
 @dataclass
 class _Slot:
+    """A memory that is open, or being opened."""
+
     memory: Memory | None = None
-    users: int = 0
+    users: int = 0  # the tasks that are inside `Memories.open` with it
     used_at: float = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -42,12 +45,12 @@ class _Slot:
 class Restored:
     """What had been erased since the copy was made."""
 
-    erased: bool
-    wiped: bool
+    erased: bool  # anything
+    wiped: bool  # everything
 
 
 class Memories:
-    """They are kept at a `place`: a folder, or a `postgresql://` address."""
+    """Opens the memories that are kept at a `place`: a folder, or a `postgresql://` address."""
 
     def __init__(
         self,
@@ -76,7 +79,7 @@ class Memories:
 
     @asynccontextmanager
     async def open(self, memory_id: str) -> AsyncIterator[Memory]:
-        """The memory with this id, which may be any string. A new one is empty."""
+        """Opens the memory with this id, which may be any string. A new one is empty."""
         await self._drop_if_replaced(memory_id)
         slot = self._slots.setdefault(memory_id, _Slot())
         slot.users += 1
@@ -105,7 +108,7 @@ class Memories:
         return await self.backend.exists(_named(memory_id))
 
     async def is_damaged(self, memory_id: str) -> bool:
-        """Reads all of it anew from the disk."""
+        """Checks the whole memory, read anew from the disk."""
         try:
             database = await self.backend.open(_named(memory_id))
             try:
@@ -126,19 +129,25 @@ class Memories:
             await self._drop_if_replaced(memory_id)
 
     async def restored(self, memory_id: str) -> Restored:
-        """Call it once on a copy that is to take a memory's place. It erases again what was erased since."""
+        """Erases from an older copy what was erased since, and sets private mode as it last was.
+
+        Call it once on a copy that is to take a memory's place.
+        """
+        await self._close(memory_id)
         store = Store(await self.backend.open(_named(memory_id)))
         try:
             await fork(store)
-            before = await store.counters.all()
+            before = await Ancestry.of(store)
         finally:
             await store.close()
-        async with self.open(memory_id) as memory:
+        memory = await self._load(memory_id, is_restored=True)
+        try:
             await memory.scrub()
-            after = await memory.store.counters.all()
-        await self._close(memory_id)
-        wiped = any(mark.endswith(".") for mark in everything_marks(after) - before.keys())
-        return Restored(erased=after.get("epoch") != before.get("epoch"), wiped=wiped)
+            after = await Ancestry.of(memory.store)
+        finally:
+            await memory.close()
+        wiped = any(sender is None for token, sender in after.wipes.items() if token not in before.wipes)
+        return Restored(erased=after.epoch != before.epoch, wiped=wiped)
 
     async def warm_up(self) -> None:
         """Loads what the first recall would wait for."""
@@ -154,7 +163,7 @@ class Memories:
             await self._close(memory_id)
 
     def _idle(self, seconds: float = 0) -> list[str]:
-        """Least recently used first."""
+        """The memories that nobody has used for this long, the least recently used first."""
         since = time.monotonic() - seconds
         idle = (name for name, slot in self._slots.items() if not slot.users and slot.used_at <= since)
         return sorted(idle, key=lambda name: self._slots[name].used_at)
@@ -166,26 +175,39 @@ class Memories:
             await slot.close()
 
     async def _drop_if_replaced(self, memory_id: str) -> None:
-        """Whoever is still using the old file closes it."""
+        """Forgets an open memory whose file was replaced. Whoever is still using the old file closes it."""
         slot = self._slots.get(memory_id)
         if slot and slot.memory and slot.memory.store.db.is_replaced:
             del self._slots[memory_id]
             if not slot.users:
                 await slot.close()
 
-    async def _load(self, memory_id: str) -> Memory:
+    async def _load(self, memory_id: str, *, is_restored: bool = False) -> Memory:
         store = Store(await self.backend.open(_named(memory_id)))
         record = ErasureRecord(self.backend.erasures_of(memory_id)) if isinstance(self.backend, FolderBackend) else None
         memory = Memory(memory_id, store, self.embedder, self.options, self.clock, record)
         try:
             if record:
+                is_new = not await store.counters.all()  # as it is after `erase_damaged`
+                private = record.private_threads() if is_restored or is_new else None
                 await record.apply(store, lambda sender: memory.forget(Subject(sender=sender)))
+                if private is not None:
+                    await _set_private_threads(memory, private)
+                await record.save_private_threads(store)
             with suppress(RewritePendingError):  # a full disk must not lock the person out
                 await memory.scrub()
         except BaseException:
             await store.close()
             raise
         return memory
+
+
+async def _set_private_threads(memory: Memory, threads: set[str]) -> None:
+    were_private = {each.thread for each in await memory.conversations.all() if each.private}
+    for thread in were_private - threads:
+        await memory.conversations.end_private(thread)
+    for thread in threads - were_private:
+        await memory.conversations.start(thread, private=True)
 
 
 def backend_at(place: Path | str) -> Backend:

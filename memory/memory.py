@@ -12,10 +12,11 @@ from memory.consolidation.profile import INSTRUCTIONS, Profile, fit_profile
 from memory.conversations import Conversations
 from memory.db.store import Store
 from memory.documents import Documents
+from memory.erasure.ancestry import note_wipe
 from memory.erasure.delete import Erasure, erase, wipe
 from memory.erasure.find_subject import SEARCHED, Finding, find_subject
 from memory.erasure.plan import plan, quotes_any
-from memory.erasure.record import ErasureRecord, everything_mark
+from memory.erasure.record import ErasureRecord
 from memory.erasure.subject import Subject
 from memory.erasure.tombstones import Tombstones
 from memory.errors import DamagedError, InputError, RewritePendingError, ServerUnavailableError, StorageError
@@ -70,7 +71,7 @@ class Memory:
         self.clock = clock
         self.store = store
         self.state = store.state
-        self.conversations = Conversations(store)
+        self.conversations = Conversations(store, record)
         self.messages = Messages(store)
         self.facts = Facts(store, embedder, options, clock)
         self.events = Events(store, clock)
@@ -301,7 +302,7 @@ class Memory:
         async with self.transaction():
             private = [each.thread for each in await self.store.conversations.all() if each.private]
             await wipe(self.store)
-            await self.store.counters.take(everything_mark())
+            await note_wipe(self.store)
             for thread in private:
                 await self.store.conversations.start(thread, private=True)
 

@@ -242,6 +242,7 @@ class Reminder:
     exchange: int | None = None  # in which it was asked for
     origin: str | None = None  # tells one attempt at answering that from another
     compose: bool = False  # the text is a request, for a model to answer when it is due
+    delivered_at: datetime | None = None  # when it last came
     id: int = 0
 
     @property

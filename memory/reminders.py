@@ -13,6 +13,7 @@ from memory.text.matching import names_in, stems_of
 from memory.visibility import visibility
 
 SERVES_WITHIN = timedelta(days=2)  # before a plan
+CLOCK_TOLERANCE = timedelta(minutes=5)  # a clock that is set back by less has not jumped
 SPENT_KEPT = 20  # delivered ones, which can still be snoozed
 
 
@@ -61,7 +62,9 @@ class Reminders:
         start = at or (reminder.due or reminder.snoozed or now).astimezone(zone).replace(tzinfo=None)
         local = start.astimezone(zone).replace(tzinfo=None) if start.tzinfo else start
         new = await self.draft(reminder.text, start, repeat or moved_rule(reminder, local, now, zone))
-        return replace(reminder, first=new.first, due=new.due, rule=new.rule, zone=new.zone, snoozed=None)
+        return replace(
+            reminder, first=new.first, due=new.due, rule=new.rule, zone=new.zone, snoozed=None, delivered_at=None
+        )
 
     async def add(self, reminder: Reminder) -> Reminder | None:
         """None past the limit. It replaces the one with its id, its twin, or what an earlier answer made of it."""
@@ -95,7 +98,7 @@ class Reminders:
                 if current.due and current.due <= now:
                     current = replace(current, due=next(iter(await self.times(current, now)), None))
                 snoozed = current.snoozed if current.snoozed and current.snoozed > now else None
-                await self._store.reminders.put(replace(current, snoozed=snoozed))
+                await self._store.reminders.put(replace(current, snoozed=snoozed, delivered_at=now))
         return bool(current)
 
     async def times(self, reminder: Reminder, after: datetime, count: int = 1) -> list[datetime]:
@@ -107,6 +110,21 @@ class Reminders:
         async with self._store.transaction():
             for reminder in await self.all():
                 await self._store.reminders.update([reminder.id], due=due_after_move(reminder, now, zone))
+
+    async def follow_clock(self) -> None:
+        """Undoes what a jump of the clock did to the reminders' times. Call it before looking for what is due."""
+        now = self._clock()
+        for reminder in await self.all():
+            if not reminder.delivered_at:
+                continue
+            due = reminder.due
+            if reminder.delivered_at > now + CLOCK_TOLERANCE:  # the clock was ahead then, or is behind now
+                times = await self.times(reminder, now)
+                due = min([*times, due] if due else times, default=None)
+            elif due and due <= reminder.delivered_at <= now:  # it was behind, and that occurrence has come already
+                due = next(iter(await self.times(reminder, reminder.delivered_at)), None)
+            if due != reminder.due:
+                await self._store.reminders.update([reminder.id], due=due)
 
     async def for_plan(self, entry: Entry) -> Reminder | None:
         """The one that was set for this plan, or for an earlier version of it."""

@@ -80,8 +80,8 @@ class Ledger:
             return limit
         answers = await self._db.value(
             """INSERT INTO rates VALUES (:memory_id, :now, 1) ON CONFLICT (memory_id) DO UPDATE
-               SET answers = CASE WHEN rates.since <= :now - 60 THEN 1 ELSE rates.answers + 1 END,
-                   since = CASE WHEN rates.since <= :now - 60 THEN :now ELSE rates.since END
+               SET answers = CASE WHEN abs(:now - rates.since) >= 60 THEN 1 ELSE rates.answers + 1 END,
+                   since = CASE WHEN abs(:now - rates.since) >= 60 THEN :now ELSE rates.since END
                RETURNING answers""",
             memory_id=memory_id,
             now=self._clock().timestamp(),
@@ -92,8 +92,10 @@ class Ledger:
         return self._clock().astimezone(self._settings.zone).date()
 
     async def _since(self, day: date, memory_id: str | None) -> Spending:
+        """From that day until today. A later day was booked by a clock that was ahead, and blocks nobody."""
         whose = "AND memory_id = :memory_id" if memory_id else ""
-        sql = f"SELECT purpose, sum(tokens), sum(cost) FROM usage WHERE day >= :day {whose} GROUP BY purpose"
-        rows = await self._db.rows(sql, day=day.isoformat(), memory_id=memory_id)
+        sql = f"""SELECT purpose, sum(tokens), sum(cost) FROM usage
+                  WHERE day BETWEEN :day AND :today {whose} GROUP BY purpose"""
+        rows = await self._db.rows(sql, day=day.isoformat(), today=self._today().isoformat(), memory_id=memory_id)
         spent = {purpose: Usage(int(tokens), cost) for purpose, tokens, cost in rows}
         return Spending(spent.get(Purpose.CHAT, Usage(0)), spent.get(Purpose.MEMORY, Usage(0)))

@@ -22,7 +22,7 @@ class Copied:
 
 @dataclass(frozen=True, slots=True)
 class _Tally:
-    """Of a table, whatever the order of its rows."""
+    """A table's size and checksum, which do not depend on the order of its rows."""
 
     rows: int = 0
     checksum: int = 0
@@ -35,8 +35,9 @@ async def copy(source: Storage, target: Storage, progress: Progress) -> Copied:
         raise _occupied(f"the user {min(strangers)!r}")
     copied = Copied(memories=len(ids))
     async with target.control.transaction():
-        unfinished = await flags.put(COPYING, False)
-        if unused := not (held or await target.control.value("SELECT 1 FROM people")):
+        unfinished = await flags.put(COPYING, False)  # the mark is lifted while the tables are compared
+        unused = not held and not await target.control.value("SELECT 1 FROM people")
+        if unused:
             for table in await target.control.tables():  # `doctor`, or a trial start, leaves a few rows
                 await target.control.rows(f"DELETE FROM {table}")
         await _copy(source.control, target.control, "access, usage and jobs", "", copied)
@@ -55,6 +56,7 @@ async def copy(source: Storage, target: Storage, progress: Progress) -> Copied:
 
 
 async def _copy(old: Database, new: Database, name: str, whose: str, copied: Copied) -> None:
+    """Copies the rows that the clause `whose` selects, unless an earlier run did, and verifies them."""
     queries = {table: f"SELECT * FROM {table} {whose}" for table in await old.tables()}
 
     async def tallies(database: Database) -> list[_Tally]:
@@ -88,7 +90,7 @@ async def _tally(database: Database, query: str) -> _Tally:
 
 
 def _checksum(row: Row) -> int:
-    return hash(tuple(map(storable, row)))  # as it should here, this takes SQLite's 1 for PostgreSQL's true
+    return hash(tuple(map(storable, row)))  # SQLite's 1 and PostgreSQL's true have the same hash
 
 
 def _occupied(name: str) -> SetupError:

@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -19,6 +19,7 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 DATABASE_NAME = "memory.db"
 ID_NAME = "id"
 _LOCK_NAME = "open.lock"
+_USER_LIST = "user-list"  # a file for each memory, outside its folder, so that a deleted folder is noticed
 
 
 class Backend(Protocol):
@@ -35,18 +36,23 @@ class FolderBackend:
 
     def __init__(self, folder: Path, *, copy_of: Path | None = None) -> None:
         """`copy_of` is the data folder whose record of erasures holds for this one."""
+        self._folder = folder
         self._users = folder / "users"
+        self._user_list = folder / _USER_LIST
         self._erasures = (copy_of or folder) / "erasures"
 
     async def open(self, memory_id: str) -> Database:
         async with self._locked(memory_id) as folder:
-            is_new = not (folder / ID_NAME).exists()
-            if not is_new:
+            has_id = (folder / ID_NAME).exists()
+            if has_id or (self._user_list / folder.name).exists():
                 refuse_if_emptied(folder / DATABASE_NAME, memory_id)
             database = await SqliteDatabase.open(folder / DATABASE_NAME, MIGRATIONS, memory=memory_id)
             try:
-                if is_new:  # written last, so that it tells a file that was cut to nothing from one that is being made
+                if (
+                    not has_id
+                ):  # written last, so that it tells a file that was cut to nothing from one that is being made
                     await asyncio.to_thread(write_atomically, folder / ID_NAME, memory_id.encode())
+                self._list(memory_id)
             except BaseException:
                 await database.close()
                 raise
@@ -55,6 +61,8 @@ class FolderBackend:
     async def replace(self, memory_id: str, database: Path | None) -> None:
         """Moves another database into the memory's place, or none. Whoever has the old one open finds out."""
         async with self._locked(memory_id) as folder:
+            if not database:
+                (self._user_list / folder.name).unlink(missing_ok=True)
             # The files are removed, not written over, since other processes have them mapped.
             for path in sorted(folder.iterdir(), key=lambda path: path.name == ID_NAME):
                 if path.name != _LOCK_NAME and not (database and path.name in (DATABASE_NAME, ID_NAME)):
@@ -64,17 +72,31 @@ class FolderBackend:
                 write_atomically(folder / ID_NAME, memory_id.encode())
 
     async def ids(self) -> list[str]:
-        paths = self._users.glob(f"*/{ID_NAME}")
-        return await asyncio.to_thread(lambda: sorted(path.read_bytes().decode() for path in paths))
+        return await asyncio.to_thread(memory_ids_in, self._folder)
 
     async def exists(self, memory_id: str) -> bool:
-        return any((self._users / folder_name(memory_id) / name).exists() for name in (ID_NAME, DATABASE_NAME))
+        folder = self._users / folder_name(memory_id)
+        return any(path.exists() for path in (folder / ID_NAME, folder / DATABASE_NAME, self._user_list / folder.name))
+
+    def complete_user_list(self) -> None:
+        """Lists the memories that this version has not opened yet, as after an upgrade or a restore."""
+        listed = {path.name for path in self._user_list.glob("*")}
+        for folder in self._users.glob("*"):
+            if folder.name not in listed and (folder / ID_NAME).exists():
+                self._list((folder / ID_NAME).read_bytes().decode() or folder.name)
 
     def erasures_of(self, memory_id: str) -> Path:
         return self._erasures / folder_name(memory_id)
 
     def close(self) -> None:
         pass
+
+    def _list(self, memory_id: str) -> None:
+        entry = self._user_list / folder_name(memory_id)
+        if not entry.exists():
+            with suppress(OSError):  # a full disk must not lock the person out; the next opening lists them
+                self._user_list.mkdir(mode=0o700, exist_ok=True)
+                entry.write_bytes(memory_id.encode())
 
     @asynccontextmanager
     async def _locked(self, memory_id: str) -> AsyncIterator[Path]:
@@ -94,6 +116,13 @@ class FolderBackend:
                 lock.release()
         except OSError as error:
             raise StorageError(f"Cannot write to {folder}: {error.strerror}. Check its owner and the disk.") from error
+
+
+def memory_ids_in(folder: Path) -> list[str]:
+    """The memories of a data folder, with those whose files are gone."""
+    files = {path.name: path for path in folder.glob(f"{_USER_LIST}/*")}
+    files |= {path.parent.name: path for path in folder.glob(f"users/*/{ID_NAME}")}
+    return sorted(path.read_bytes().decode() or name for name, path in files.items())
 
 
 def folder_name(memory_id: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
+from memory.erasure.ancestry import ANCESTRY_TABLES
 from memory.records import Conversation, Entry, Event, Reminder, Summary, Turn
 
 Item = Turn | Entry | Event | Reminder | Conversation
@@ -95,7 +96,7 @@ async def wipe(store: Store) -> None:
     """Empties the tables in place: an unlinked file would stay readable to whoever has it open."""
     async with store.transaction():
         for table in await store.db.tables():
-            if table not in ("counters", "applied"):
+            if table not in ("counters", "applied", *ANCESTRY_TABLES):
                 await store.db.rows(f"DELETE FROM {table} WHERE memory_id = :memory")
         await store.counters.take("epoch")
 

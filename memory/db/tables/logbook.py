@@ -85,8 +85,14 @@ class EventTable(Table[Event]):
         """The new one gets a new id, and the sources of both. Only the user changes a mute."""
         muted = new.muted if new.author is Author.USER else old.muted
         async with self._db.transaction():
+            new = await self.append(replace(new, sources=tuple(sorted({*old.sources, *new.sources})), muted=muted))
+            for sql in (
+                "UPDATE event_corrections SET event = :new WHERE memory_id = :memory AND event = :old",
+                "INSERT INTO event_corrections VALUES (:memory, :old, :new)",
+            ):
+                await self._db.rows(sql, old=old.id, new=new.id)
             await self.drop([old.id])
-            return await self.append(replace(new, sources=tuple(sorted({*old.sources, *new.sources})), muted=muted))
+        return new
 
     async def drop(self, ids: Iterable[int]) -> None:
         numbers = list(ids)

@@ -3,13 +3,27 @@
 import itertools
 import json
 import random
+import shutil
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
-from memory import Document, Entry, Event, Memories, Page, Role, Subject, Summary, Turn, import_file, undo_import
+from memory import (
+    DamagedError,
+    Document,
+    Entry,
+    Event,
+    Memories,
+    Page,
+    Role,
+    Subject,
+    Summary,
+    Turn,
+    import_file,
+    undo_import,
+)
 from memory.db.backends import FolderBackend, copy_memory
 from tests.process import traces_of
 
@@ -173,3 +187,62 @@ async def test_any_order_of_erasures_backups_and_restores(server, seed):
             held, erased = [], set(said)
         assert await server.texts() == held, (step, action)
     assert not [word for word in erased if traces_of(word, server.data)]
+
+
+async def test_a_corrected_event_is_not_taken_for_erased(server, clock):
+    told = await server.say("Paid the rent, 900")
+    await server.say("I have lupus")
+    async with server.open() as memory:
+        rent = Event(text="Rent", amount=900, on=clock().date(), said_at=clock(), sources=(told.id,))
+        rent = await memory.store.events.append(rent)
+        backup = server.back_up()
+        await memory.events.correct(await memory.events.correct(rent, "940"), "950")
+    await server.forget("lupus")
+    await server.restore(backup)
+    async with server.open() as memory:
+        assert [event.amount for event in await memory.store.events.all()] == [900]
+
+
+async def is_private(server):
+    async with server.open() as memory:
+        return (await memory.conversations.current("main")).private
+
+
+async def test_private_mode_outlives_the_restore_of_a_memory_that_cannot_be_read(server):
+    await server.say("Hello")
+    backup = server.back_up()
+    async with server.open() as memory:
+        await memory.conversations.start(private=True)
+    await server.memories.close_idle()
+    (server.data / "users/ana/memory.db").write_bytes(b"")
+    await server.restore(backup)
+    assert await is_private(server)
+
+
+async def test_private_mode_outlives_the_erasure_of_a_damaged_memory(server):
+    async with server.open() as memory:
+        await memory.conversations.start(private=True)
+    await server.memories.erase_damaged("ana")
+    assert await is_private(server)
+
+
+async def test_a_newer_backup_does_not_turn_private_mode_on_again(server):
+    await server.say("Hello")
+    early = server.back_up()
+    async with server.open() as memory:
+        await memory.conversations.start(private=True)
+    late = server.back_up()
+    await server.restore(early)
+    async with server.open() as memory:
+        await memory.conversations.end_private()
+    await server.restore(late)
+    assert not await is_private(server)
+
+
+async def test_a_deleted_folder_is_damage_and_not_a_new_user(server):
+    await server.say("Hello")
+    await server.memories.close_idle()
+    shutil.rmtree(server.data / "users/ana")
+    assert await server.memories.ids() == ["ana"]
+    with pytest.raises(DamagedError):
+        await server.say("Who am I?")

@@ -67,7 +67,11 @@ class Alerts:
         if await self.flags.has(mark) == active:
             return
         reached = [each async for each in self.notifier.admins()]
-        if reached and await self.flags.put(mark, active):
-            for admin, screen in reached:
-                with use_language(admin.language):
-                    await screen.show(Notice(began() if active else ended()))
+        if not (reached and await self.flags.put(mark, active)):
+            return
+        delivered = []
+        for admin, screen in reached:
+            with use_language(admin.language):
+                delivered += await screen.show(Notice(began() if active else ended()))
+        if active and not delivered:  # Telegram lets no bot write first, so they are told once they have written
+            await self.flags.put(mark, False)

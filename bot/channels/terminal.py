@@ -35,7 +35,7 @@ class Terminal:
         self._app = app
         self._user = user
         self._live = sys.stdout.isatty()
-        self._printed = ""
+        self._printed = ""  # of the answer that is being streamed
         self._buttons: list[Button] = []
         self._confirming = False
 
@@ -72,17 +72,25 @@ class Terminal:
         buttons = [button for row in notice.buttons for button in row]
         if buttons:
             self._buttons, self._confirming = buttons, notice.confirmation
-        numbered = list(enumerate(buttons, 1))[2 if notice.confirmation else 0 :]
-        keys = "  ".join(f"[/{number} {button.label}]" for number, button in numbered)
-        text = notice.text + " [y/N]" * notice.confirmation + (keys and f"\n{keys}")
-        self._write("\n" * bool(self._printed) + text + "\n")
+        keys = [f"[/{number} {button.label}]" for number, button in enumerate(buttons, 1)]
+        text = notice.text
+        if notice.confirmation:  # y and n stand for its first two buttons
+            text += " [y/N]"
+            del keys[:2]
+        if keys:
+            text += "\n" + "  ".join(keys)
+        if self._printed:
+            self._write("\n")
+        self._write(f"{text}\n")
         self._printed = ""
         return []
 
     async def answer(self, markdown: str) -> None:
-        self._write(
-            (markdown.removeprefix(self._printed) if markdown.startswith(self._printed) else f"\n{markdown}") + "\n"
-        )
+        if markdown.startswith(self._printed):
+            self._write(markdown.removeprefix(self._printed))
+        else:  # another model took over, and began again
+            self._write(f"\n{markdown}")
+        self._write("\n")
         self._printed = ""
 
     @asynccontextmanager
@@ -136,7 +144,8 @@ class Terminal:
         )
         choices = {f"/{number}": button for number, button in enumerate(self._buttons, 1)}
         if self._confirming:
-            choices |= dict(zip(("y", "n", "yes", "no"), self._buttons[:2] * 2, strict=False))
+            for words, answer in zip((("y", "yes"), ("n", "no")), self._buttons, strict=False):
+                choices |= dict.fromkeys(words, answer)
         self._confirming = False
         if button := choices.get(line.strip().lower()):
             action, _space, arguments = button.action.partition(" ")

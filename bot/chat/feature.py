@@ -112,6 +112,8 @@ class Feature:
     jobs: Sequence[JobHandler] = ()
     # Its part of the system message, given the turns being answered. Private mode leaves it out.
     prompt_section: Callable[[Chat, Sequence[Turn]], Awaitable[Section | None]] | None = None
+    # What changes too often for the system message. It goes beside the new message, given the turns in the prompt.
+    prompt_note: Callable[[Chat, Sequence[Turn]], Awaitable[str]] | None = None
     inputs: Sequence[InputHandler] = ()
     undo: Sequence[type[Undo]] = ()
     periodic: Sequence[Periodic] = ()

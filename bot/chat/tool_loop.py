@@ -42,6 +42,7 @@ class ToolLoop:
         self._scheduled_by = scheduled_by
         self._replies: list[Reply] = []
         self._searched: dict[str, str] = {}
+        self._notes: list[str] = []  # from the features
         self._formulas = Formulas()
         self.recalled: Recalled | None = None
         self.shown = Shown()
@@ -67,8 +68,10 @@ class ToolLoop:
 
     @property
     def _occasion(self) -> str:
-        clock = instructions.clock(self._chat.now, self._chat.zone)
-        return clock if self._scheduled_by is None else f"{clock} {instructions.SCHEDULED}"
+        parts = [instructions.clock(self._chat.now, self._chat.zone), *self._notes]
+        if self._scheduled_by is not None:
+            parts.append(instructions.SCHEDULED)
+        return " ".join(parts)
 
     async def run(self) -> None:
         """Ask the model, run its tools, and ask again, until it answers or has used up its rounds."""
@@ -139,8 +142,12 @@ class ToolLoop:
         self.recalled, added = await recall(chat, conversation, layout, self._asked)
         self.shown = Shown(layout.pages, tuple(entry.id for entry in layout.profile.entries))
         self.shown |= self.recalled.shown | added.shown
+        turns = [line.turn for line in layout.lines]
+        for feature in chat.services.features.all:
+            if feature.prompt_note and (note := await feature.prompt_note(chat, turns)):
+                self._notes.append(note)
         notes = [self._occasion, instructions.WINDOW_FILLING] if warn else [self._occasion]
-        files = files_in_view([line.turn for line in layout.lines]) if abilities.vision else ()
+        files = files_in_view(turns) if abilities.vision else ()
         return Extras(
             recalled="\n".join(filter(None, [added.text, self.recalled.text])),
             recalled_tokens=added.tokens + self.recalled.tokens,

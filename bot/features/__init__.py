@@ -16,6 +16,7 @@ FOLDERS = (
     "tables",
     "reminders",
     "documents",
+    "live_location",
     "web",
     "export",
     "history_import",

@@ -59,8 +59,9 @@ def joined(parts: Sequence[Incoming]) -> Incoming:
 
 
 def _belong(first: Incoming, other: Incoming) -> bool:
-    alone = first.command or other.command or first.relayed or other.relayed
-    return not alone and (first.address, first.person.id) == (other.address, other.person.id)
+    if any(each.command or each.relayed or each.is_move for each in (first, other)):
+        return False
+    return first.address == other.address and first.person.id == other.person.id
 
 
 def continues(before: Incoming, message: Incoming) -> bool:

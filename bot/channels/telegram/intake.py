@@ -67,14 +67,12 @@ class Intake:
         self, incoming: Incoming, message: Message, admitted: Sequence[Incoming]
     ) -> Incoming | None:
         """The message as the inbox should hold it, or None. `admitted` came with it, and is not stored yet."""
-        if incoming.is_move:
-            return None
         if incoming.edits_command and incoming.at - message.date >= REMEMBER_FOR:
             return None  # too old to tell from a reaction, and an edited command is not run anyway
         if incoming.address.is_group:
             if not await self._is_for_us(incoming, message, admitted):
                 return None
-            if incoming.edits and await self._was_overheard(incoming, message, admitted):
+            if incoming.edits and not incoming.is_move and await self._was_overheard(incoming, message, admitted):
                 incoming = incoming.model_copy(update={"origin": incoming.edits, "edits": None})  # it adds the mention
         rank = await self._rank(incoming)
         memory_id = await self._memory_for(incoming, message.chat.title or "", rank)

@@ -1,5 +1,7 @@
 """`/documents`, and sending back what a person once sent."""
 
+from collections.abc import Awaitable
+
 from pydantic import Field
 
 from bot.chat.attachments import PICTURE
@@ -56,14 +58,23 @@ class SendFile(Tool):
                 continue
             if photos := [file.removeprefix(PICTURE) for file in turn.files if file.startswith(PICTURE)]:
                 for photo in photos:
-                    await chat.screen.resend(photo)
+                    await _telling_of_refusal(chat, chat.screen.resend(photo))
                 return Outcome(f"Sent the photo from: {hit.text}")
             if document := documents.get(turn.conversation):
                 break
         if not document:
             return Outcome("No such file was found.")
-        await send_back(chat, document)
+        await _telling_of_refusal(chat, send_back(chat, document))
         return Outcome(f"Sent {document.title}.")
+
+
+async def _telling_of_refusal(chat: Chat, sending: Awaitable[object]) -> None:
+    """A tool's error goes only to the model, which may still say that the file was sent."""
+    try:
+        await sending
+    except UsageError as error:
+        await chat.say(str(error))
+        raise
 
 
 async def send_back(chat: Chat, document: Conversation) -> None:

@@ -19,6 +19,15 @@ async def test_the_person_hears_that_their_export_was_refused(bot, ana, telegram
     assert "does not let me send that file" in notice.text
 
 
+async def test_the_person_hears_of_a_refused_file_whatever_the_model_says(bot, ana, telegram):
+    ana.say(document=telegram.upload(b"The rent is 900.", file_name="lease.txt"))
+    await bot.idle()
+    telegram.fail("sendDocument", refusals.no_right_to_send("documents"))
+    bot.call("send_file", query="lease")
+    await bot.tell(ana, "Send me the lease")
+    assert any("does not let me send that file" in message.text for message in ana.received)
+
+
 async def test_a_local_servers_file_is_read_and_its_copy_is_deleted(bot, ana, telegram, tmp_path_factory):
     telegram.local_folder = tmp_path_factory.mktemp("server")
     ana.say(document=telegram.upload(b"The rent is 900.", file_name="lease.txt"))

@@ -94,6 +94,13 @@ async def test_someone_who_blocked_the_bot_keeps_their_memory_and_is_not_pestere
     assert len(await bot.turns(ana)) == 2
 
 
+async def test_an_admin_who_could_not_be_written_to_hears_of_a_trouble_later(stopped_bot, boris):
+    await stopped_bot.start(admin_users="43")
+    for boris.blocked_the_bot in (True, False, False):
+        await stopped_bot.app.alerts.watch("disk", True, lambda: "The disk is full.", lambda: "There is room.")
+    assert [message.text for message in boris.received] == ["The disk is full."]
+
+
 async def test_a_file_that_is_too_large_to_send_gets_the_command_line_way(bot, ana, telegram):
     telegram.fail("sendDocument", refusals.Refusal(413, "Request Entity Too Large"))
     assert "mnemogram export --user 42" in (await ana.ask("/export")).text

@@ -52,7 +52,7 @@ class Alerts:
             texts: dict[object, str] = {
                 Failure.NO_CREDIT: _("The account for {model} is out of credit. Top it up."),
                 Failure.QUOTA: _("The daily quota for {model} is used up. Wait, pay for more, or set FALLBACK_MODELS."),
-                Failure.REGION: _("The provider of {model} blocks this server's country. A proxy can help."),
+                Failure.REGION: _("The provider of {model} blocks this server's country or address. Try a proxy."),
                 Failure.BAD_KEY: _("The provider refuses the key for {model}. Check it."),
             }
             return texts[failing.outcome].format(model=failing.name)

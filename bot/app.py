@@ -13,9 +13,9 @@ from bot.alerts import Alerts
 from bot.chat.services import Services
 from bot.features import load_features
 from bot.features.damage import report_damage
-from bot.llm.embeddings import EMBEDDER_PREFIX, HostedEmbedder
+from bot.llm.embeddings import HostedEmbedder
 from bot.llm.fallback import Models
-from bot.llm.providers import EMBEDDED_PREFIX
+from bot.llm.providers import EMBEDDER_PREFIX
 from bot.metrics import Metrics
 from bot.notifier import Notifier
 from bot.queue.inbox import Inbox
@@ -68,7 +68,7 @@ def _build(settings: Settings, storage: Storage, clock: Clock, given_embedder: L
     embedder = given_embedder or _embedder(settings, models, ledger)
     memories = Memories(
         storage.backend,
-        options=_options(settings, models.memory.name),
+        options=_options(settings),
         embedder=embedder,
         clock=clock,
         on_damage=partial(report_damage, jobs),
@@ -103,13 +103,12 @@ def _embedder(settings: Settings, models: Models, ledger: Ledger) -> LocalEmbedd
     return HostedEmbedder(models.endpoint(name.removeprefix(EMBEDDER_PREFIX)), ledger.account(HOUSE, Purpose.MEMORY))
 
 
-def _options(settings: Settings, memory_model: str) -> Options:
-    capable = not memory_model.startswith(EMBEDDED_PREFIX)
+def _options(settings: Settings) -> Options:
     return Options(
         profile_tokens=settings.profile_tokens,
         recall_tokens=settings.recall_tokens,
         consolidate_every=settings.consolidate_every,
-        events=capable if settings.memory_events is None else settings.memory_events,
+        events=settings.memory_events is not False,
         zone=settings.zone,
         index_in_background=True,
         working_set=settings.working_set,

@@ -16,7 +16,7 @@ from bot.llm.failures import ABOUT_THE_SETUP, Failure, ModelError
 from bot.llm.fallback import plainly
 from bot.llm.lazy_litellm import listing
 from bot.llm.messages import Message, Reply
-from bot.llm.providers import EMBEDDED_PREFIX, HOSTED_EMBEDDER_PREFIX
+from bot.llm.providers import EMBEDDED_PREFIX, EMBEDDER_PREFIX
 from bot.llm.search import providers
 from bot.settings import Settings
 from memory import EmbedderError, count_tokens
@@ -75,7 +75,7 @@ def setting_warnings(app: App) -> Iterator[str]:
             yield f"LLM_TOOLS has no effect on {model.name}"
         if settings.llm_vision and not able.vision:
             yield f"LLM_VISION has no effect on {model.name}"
-    hosted = [settings.transcription_model or "", settings.embedding_model.removeprefix(HOSTED_EMBEDDER_PREFIX)]
+    hosted = [settings.transcription_model or "", settings.embedding_model.removeprefix(EMBEDDER_PREFIX)]
     for name in (*(model.name for model in models.all()), *hosted):
         if day := listing(name).get("deprecation_date"):
             yield f"{name} is retired by its provider from {day}. Choose another model"

@@ -16,6 +16,7 @@ from memory.errors import ContentRefusedError, ModelRefusedError
 from memory.protocols import LanguageModel, ModelRequest
 from memory.records import Entry, Event, Summary, Turn
 from memory.text.fencing import fence
+from memory.text.matching import sentences
 from memory.text.secrets import redact
 
 PROBE_TOKENS = 500  # a reasoning model thinks first
@@ -41,6 +42,11 @@ class Refused(BaseModel):
         """The turn, without its quote if that is refused."""
         return replace(turn, quote=None) if turn.quote and self.has_text(turn.quote) else turn
 
+    def without_sentences(self, summary: str) -> str:
+        if not self.digests:
+            return summary
+        return " ".join(sentence for sentence in sentences(summary) if not self.has_text(sentence))
+
     def without_lines(self, text: str) -> str:
         """The text, without its refused lines."""
         return "\n".join(line for line in text.split("\n") if not self.has_text(line))
@@ -65,12 +71,16 @@ class Refusals:
         await self._save(known)
         return known
 
-    async def note(self, texts: Iterable[str] = (), turns: Iterable[Turn] = (), *, epoch: int | None = None) -> None:
-        """Raises `ErasedError` if the `epoch` has passed."""
+    async def note(
+        self, texts: Iterable[str] = (), turns: Iterable[Turn] = (), *, model: str = "", epoch: int | None = None
+    ) -> None:
+        """Note what the chat `model`, or another, refused. Raises `ErasedError` if the `epoch` has passed."""
         async with self._store.transaction(epoch):
             known = await self.known()
             ids, digests = {turn.id for turn in turns}, set(map(_digest, texts))
-            await self._save(Refused(model=known.model, turns=known.turns | ids, digests=known.digests | digests))
+            await self._save(
+                Refused(model=model or known.model, turns=known.turns | ids, digests=known.digests | digests)
+            )
 
     async def clear(self, turns: Sequence[Turn]) -> None:
         """Note that these turns were answered after all."""
@@ -85,14 +95,14 @@ class Refusals:
             await self._store.state.set(_TEXTS, " ".join(sorted(refused.digests)))
 
 
-def texts_of(records: Iterable[Turn | Entry | Event | Summary]) -> list[str]:
-    """What a provider might refuse in these, in the form by which `Refused` knows it."""
+def texts_of(records: Iterable[Turn | Entry | Event | Summary], summary: str = "") -> list[str]:
+    """What a provider might refuse in these records and a running summary, in the form by which `Refused` knows it."""
     texts = []
     for record in records:
         texts.append(_text_of(record))
         if isinstance(record, Turn) and record.quote:
             texts.append(record.quote)
-    return texts
+    return texts + sentences(summary)
 
 
 async def is_refused(model: LanguageModel, texts: Sequence[str]) -> bool:

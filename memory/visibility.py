@@ -72,10 +72,8 @@ class Visibility:
 
     def summary(self, running: Summary | None) -> str:
         """A running summary covers a whole conversation, so it loses a sentence rather than all."""
-        text = running.text if running else ""
-        if not (self._values or self.refused.digests):
-            return text
-        return " ".join(line for line in sentences(text) if not (self._repeats(line) or self.refused.has_text(line)))
+        text = self.refused.without_sentences(running.text if running else "")
+        return " ".join(line for line in sentences(text) if not self._repeats(line)) if self._values else text
 
     def _repeats(self, *texts: str | None) -> bool:
         stems = stems_of("\n".join(filter(None, texts))) if self._values else frozenset()

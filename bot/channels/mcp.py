@@ -18,7 +18,7 @@ from yarl import URL
 from bot.app import App
 from bot.features.erasure.confirmation import suggest
 from bot.features.learning import catch_up
-from bot.llm.embeddings import EMBEDDER_PREFIX
+from bot.llm.providers import EMBEDDER_PREFIX
 from memory import (
     Author,
     Embedder,

@@ -6,21 +6,21 @@ from typing import Any
 
 import regex
 
-from bot.llm.prose import Match, outside_code, pattern, replaced
+from memory import Marks
 
 _GROUP = r"(?P<group>\{(?:[^{}]|(?&group))*+\})"
-_FORMULA = outside_code(
+_FORMULA = Marks(
     r"(?<![\\$])\$\$(?P<tex>[^$`]+)\$\$(?!\$)|\\\[(?P<tex>[^`]+?)\\\]|\\\((?P<inline>[^`\n]+?)\\\)"
     # A price's sign has a space or a digit on the wrong side: "$2 or $3", "2$ or 3$".
     r"|(?<![\\$0-9A-Za-z])\$(?:(?P<inline>(?!\s)(?:\\.|[^$`\n])+?(?<!\s))| (?P<tex>[^$`\n]+) )\$(?![0-9A-Za-z_{(])"
     r"|(?P<tex>\\begin\{(?P<name>equation|align|aligned|gather|cases|[pb]matrix)\*?\}.*?\\end\{(?P=name)\*?\})"
     rf"|(?P<tex>\\(?:d?frac|sqrt|boxed){_GROUP}+|(?<=\d ?)\\[a-z]{{2,}}(?= ?\d))"
 )
-_UNFINISHED = outside_code(
+_UNFINISHED = Marks(
     r"(?:\$\$|\\[\[(])(?:(?!\n\n|\$\$|\\[\])]).)*\Z|(?<![\w$])\$(?!\d[\d.,]*[ .,][^\\]*\Z)[^$\n]*\Z|\\\w*\Z"
 )
-_MATHS = pattern(r"\\[A-Za-z%,]|[\^=]|\b\w_")
-_WORD = pattern(r"\p{L}{3}|^\W*$|^[^(]*[\w,] \w")
+_MATHS = regex.compile(r"\\[A-Za-z%,]|[\^=]|\b\w_")
+_WORD = regex.compile(r"\p{L}{3}|^\W*$|^[^(]*[\w,] \w", regex.MULTILINE)
 _SCRIPT = regex.compile(rf"(?<!\\)([\^_])\s*({_GROUP}|\\[A-Za-z]+|[^\s{{}}])")
 _RAISED = str.maketrans("0123456789+-=()ni∘", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ⁿⁱ°")
 _LOWERED = str.maketrans("0123456789+-=()aeijknx", "₀₁₂₃₄₅₆₇₈₉₊₋₌₍₎ₐₑᵢⱼₖₙₓ")
@@ -36,10 +36,10 @@ class Formulas:
     def written_out(self, text: str, *, finished: bool) -> str:
         if "$" not in text and "\\" not in text:
             return text
-        text = replaced(text, _FORMULA, self._formula)
-        return text if finished else replaced(text, _UNFINISHED)
+        text = _FORMULA.replace(text, self._formula)
+        return text if finished else _UNFINISHED.replace(text)
 
-    def _formula(self, found: Match) -> str:
+    def _formula(self, found: regex.Match[str]) -> str:
         tex = found["tex"] or found["inline"]
         is_maths = _MATHS.search(tex) or (found["inline"] and not _WORD.search(tex))
         return (self._as_text(tex) or found[0]) if is_maths and len(tex) <= _LONGEST else found[0]
@@ -92,7 +92,7 @@ def _converter() -> Callable[[str], str]:
     )
 
 
-def _spaced(with_arguments: dict[str, Any]) -> Callable[[Match], str]:
+def _spaced(with_arguments: dict[str, Any]) -> Callable[[regex.Match[str]], str]:
     return lambda found: found[0] if found[1][1:] in with_arguments else f"{found[1]}{{}} "
 
 

@@ -103,6 +103,8 @@ async def _write(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn]) -
         notices.append(
             Notice(_("That was more than the model can read at once, so it saw only the start. I kept it all."))
         )
+    if loop.left_out:
+        notices.append(Notice(_("I answered without some text that the model's provider does not accept. I kept it.")))
     return _Result(reply, tuple(notices), loop.recalled)
 
 
@@ -114,12 +116,12 @@ def _failure_text(failure: Failure) -> str:
     causes = {
         Failure.NO_CREDIT: _("The model's account is out of credit. The bot's owner needs to top it up."),
         Failure.QUOTA: _("The model's daily quota is used up. Try again tomorrow."),
-        Failure.REGION: _("The model's provider blocks the country where this bot runs. Tell the bot's owner."),
+        Failure.REGION: _("The model's provider blocks this bot's country or address. Tell the bot's owner."),
         Failure.BAD_KEY: _("The model's provider refused the bot's key. The bot's owner needs to check it."),
         Failure.UNKNOWN_MODEL: _("The provider does not know this model. The bot's owner needs to check its name."),
         Failure.RATE_LIMIT: _("The model's provider is getting too many requests. Try again in a minute."),
         Failure.TOO_LONG: _("That is too long for the model. Send a shorter part, or start afresh with /new."),
-        Failure.REFUSED: _("The model's provider refused to answer that. Try other words, or start afresh with /new."),
+        Failure.REFUSED: _("The model's provider refused to answer that. Try other words."),
         Failure.TIMED_OUT: _("The model took too long to answer."),
         Failure.EMPTY: _("The model's answer was empty."),
         Failure.DOWN: _("I can't reach the model right now."),

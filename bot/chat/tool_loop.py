@@ -14,6 +14,7 @@ from bot.chat.prompt.budget import BRIEF_BELOW, TOOLS_SHARE, Layout, lay_out
 from bot.chat.prompt.echoes import without_echoes
 from bot.chat.prompt.request import Extras, Step, build
 from bot.chat.prompt.sources import files_in_view, gather, recall
+from bot.chat.refusals import RefusalFilter
 from bot.chat.tools import Tool, ToolContext, fitting, run_calls
 from bot.llm.failures import Failure, ModelError
 from bot.llm.messages import Abilities, Reply, Request
@@ -47,6 +48,7 @@ class ToolLoop:
         self.recalled: Recalled | None = None
         self.shown = Shown()
         self.clipped = False
+        self.left_out = False  # the provider refused some of what the request held
         self.closing: Notice | None = None  # a question for the person, with which a tool ended the answer
 
     @property
@@ -79,7 +81,10 @@ class ToolLoop:
         models, ledger = chat.services.models, chat.services.ledger
         model = models.chosen(chat.preferences.model)
         offered = await self._offered_tools(model.abilities)
+        refusals = RefusalFilter(chat, self._conversation, self._asked, model)
+        await refusals.load()
         materials = await gather(chat, self._conversation, self._asked, tuple(tool.spec() for tool in offered))
+        materials = refusals.materials(materials)
         browsing = await Browsing.start(chat.memory, [*(self._scheduled_by or ()), *materials.turns], self._asked)
         context = ToolContext(chat, self._asked, materials.turns, browsing)
         layout_for = cache(lambda abilities: lay_out(materials, abilities))  # a fallback model may have less room
@@ -89,7 +94,7 @@ class ToolLoop:
         def compose(abilities: Abilities) -> Request:
             nonlocal named
             abilities = replace(abilities, tools=abilities.tools and rounds_left > 0)
-            request, self.clipped = build(layout_for(abilities), materials.whole, extras, abilities)
+            request, self.clipped = build(layout_for(abilities), materials.whole, refusals.extras(extras), abilities)
             named = {spec.name for spec in request.tools}
             return request
 
@@ -99,6 +104,13 @@ class ToolLoop:
             try:
                 await models.answer(model, compose, reply, charge, self._preview)
             except ModelError as error:
+                if error.failure is Failure.REFUSED and await refusals.search(
+                    materials, layout_for(model.abilities), refusals.extras(extras)
+                ):
+                    materials, self.left_out = refusals.materials(materials), True
+                    layout_for.cache_clear()
+                    self._replies.pop()
+                    continue
                 if error.failure is not Failure.EMPTY or not (extras.rounds and rounds_left):
                     raise
                 rounds_left = 0  # some models fall silent after a tool's result, and answer when it is plain text

@@ -11,10 +11,9 @@ from bot.llm.failures import ABOUT_THE_REQUEST, Failure, explain
 from bot.llm.lazy_litellm import litellm
 from bot.llm.messages import Usage
 from bot.llm.prices import cost_of
-from bot.llm.providers import HOSTED_EMBEDDER_PREFIX
+from bot.llm.providers import EMBEDDER_PREFIX
 from memory import EmbedderError, Matrix, Vector, clip, count_tokens
 
-EMBEDDER_PREFIX = HOSTED_EMBEDDER_PREFIX
 EMBED_SECONDS = 10
 REST_SECONDS = 15  # after a failure, so that each message does not wait for the same one
 QUERY_TOKENS = 500

@@ -13,7 +13,7 @@ from bot.llm.lazy_litellm import litellm
 from bot.llm.local_servers import LOCAL_PREFIXES
 from bot.llm.messages import Message, Reply, Request
 from bot.llm.prices import Unpriced, is_listed_with_price
-from bot.llm.providers import EMBEDDED_MODEL, HOSTED_EMBEDDER_PREFIX, OLLAMA_PREFIX, model_for_key
+from bot.llm.providers import EMBEDDED_MODEL, EMBEDDER_PREFIX, OLLAMA_PREFIX, model_for_key
 from bot.settings import Settings, reveal
 from memory import ContentRefusedError, ModelRefusedError, ModelRequest, ModelUnavailableError, count_tokens
 
@@ -64,7 +64,7 @@ class Models:
             for model in self.all()
             if not (model.prices.known or model.abilities.states_cost)
         ]
-        embedder = settings.embedding_model.removeprefix(HOSTED_EMBEDDER_PREFIX)
+        embedder = settings.embedding_model.removeprefix(EMBEDDER_PREFIX)
         if embedder != settings.embedding_model and self._lacks_price(embedder):
             found.append(Unpriced(embedder, "a million tokens", "0.02"))
         if (transcriber := settings.transcription_model) and self._lacks_price(transcriber):

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 OLLAMA_PREFIX = "ollama_chat/"
-HOSTED_EMBEDDER_PREFIX = "litellm:"
+EMBEDDER_PREFIX = "litellm:"
 EMBEDDED_PREFIX = "local/"
 EMBEDDED_MODEL = "local/HuggingFaceTB/SmolLM2-1.7B-Instruct"
 

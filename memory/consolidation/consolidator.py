@@ -29,7 +29,6 @@ from memory.options import Options
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.records import Entry, Event, Role, State, Summary, Turn
 from memory.refusals import Refusals, Refused, texts_of
-from memory.text.matching import sentences
 from memory.text.secrets import secrets_in
 from memory.text.tokens import clip, count_tokens
 from memory.visibility import visibility
@@ -95,7 +94,7 @@ class _Reading:
 
     @property
     def texts(self) -> list[str]:
-        return [*texts_of([*self.entries, *self.events]), *self.tags, *sentences(self.summary), *texts_of(self.turns)]
+        return [*texts_of([*self.turns, *self.entries, *self.events], self.summary), *self.tags]
 
 
 class Consolidator:

@@ -3,7 +3,7 @@
 import regex
 
 from bot.chat.prompt.instructions import CORRECTS, CUT_OFF, NO_MORE_TOOLS, REPLIES, SCHEDULED, WINDOW_FILLING
-from bot.llm.prose import BETWEEN_SENTENCES, Match, before_unfinished, outside_code, pattern, replaced
+from memory import Marks
 
 _UNSEEN = "memory|profile|note|preferences|summary"
 _QUOTING = "quote|forwarded"  # a model also uses these to show the user a passage, which then stays
@@ -14,25 +14,26 @@ _CUT_OFF = rf" ?{regex.escape(CUT_OFF, literal_spaces=True)}"
 _MARKER = r"^\[(?:The user (?:sent|attached) |The link http|photo: )"
 _RELATION = rf"^(?:{REPLIES}|{CORRECTS}):\n<quote>"
 
-_STARTS = pattern(
-    rf"</?(?:{_UNSEEN}|{_QUOTING})>|{_STAMP}|{_CLOCK}|{BETWEEN_SENTENCES}(?:{_SENTENCES})|{_CUT_OFF}|{_MARKER}|{_RELATION}"
+_STARTS = Marks(
+    rf"</?(?:{_UNSEEN}|{_QUOTING})>|{_STAMP}|{_CLOCK}|{Marks.BETWEEN_SENTENCES}(?:{_SENTENCES})"
+    rf"|{_CUT_OFF}|{_MARKER}|{_RELATION}"
 )
-_ECHO = outside_code(
+_ECHO = Marks(
     # Ours hold text. A tag that holds another, or follows <details>, is somebody's XML or HTML.
-    rf"(?<!<details>\s*){BETWEEN_SENTENCES}<(?P<tag>{_UNSEEN})>(?!\s*<\w| )(?P<body>.*?)(?:</(?P=tag)>|\Z)\s*"
+    rf"(?<!<details>\s*){Marks.BETWEEN_SENTENCES}<(?P<tag>{_UNSEEN})>(?!\s*<\w| )(?P<body>.*?)(?:</(?P=tag)>|\Z)\s*"
     rf"|<(?P<tag>{_UNSEEN})> [^<]*</(?P=tag)>\s*"
     rf"|{_RELATION}.*?(?:</quote>|\Z)\s*"
     rf"|<(?P<quoting>{_QUOTING})>(?:\n|(?=[^<]*</)|(?! ))(?P<passage>.*?)(?:\n?</(?P=quoting)>|\Z)"
     rf"|(?:{_CLOCK}|{_SENTENCES})\s*|{_CUT_OFF}|{_MARKER}[^\n]*\n?"
 )
-_STAMPED = pattern(_STAMP)
+_STAMPED = regex.compile(_STAMP)
 
 
 def without_echoes(text: str, *, finished: bool) -> str:
-    def kept(echo: Match) -> str:
+    def kept(echo: regex.Match[str]) -> str:
         is_the_answer = finished and echo["tag"] == "summary" and echo[0].strip() == text.strip()
         return (echo["body"] if is_the_answer else echo["passage"]) or ""
 
     if not finished:
-        text = before_unfinished(text, _STARTS)
-    return _STAMPED.sub("", replaced(text, _ECHO, kept)).strip()
+        text = _STARTS.before_unfinished(text)
+    return _STAMPED.sub("", _ECHO.replace(text, kept)).strip()

@@ -52,6 +52,10 @@ class BudgetedModel:
     memory_id: str
     own_limit: bool = True  # whether the person's daily limit holds, beside the bot's budget
 
+    @property
+    def is_small(self) -> bool:
+        return self.services.models.memory.is_small
+
     async def complete(self, request: ModelRequest) -> str:
         ledger = self.services.ledger
         limit = await ledger.exhausted(self.memory_id)

@@ -6,6 +6,7 @@ from bot.errors import SetupError
 from bot.llm.fallback import Models
 from bot.llm.transcription import transcribe
 from bot.settings import Settings
+from tests.bot.harness import patch
 from tests.postgres import on_sqlite
 
 LISTED = "openai/gpt-6-luna"
@@ -90,3 +91,13 @@ async def test_a_small_model_is_told_by_its_name_or_by_its_server(provider, name
 
 async def test_the_owner_can_ask_a_small_model_for_events(provider):
     assert not (await loaded(provider, llm_model="ollama_chat/llama3.2:3b", memory_events=True)).memory.is_small
+
+
+@on_sqlite
+async def test_the_bot_asks_a_small_local_model_for_facts_alone(stopped_bot, ana):
+    await stopped_bot.start(memory_model="ollama_chat/smollm3:3b")
+    stopped_bot.provider.responders["smollm3:3b"] = lambda request: patch()
+    await stopped_bot.tell(ana, "I paid 12 euros for a taxi")
+    await stopped_bot.later(hours=1)
+    [request] = stopped_bot.provider.requests_to("smollm3:3b")
+    assert '"events"' not in request.system

@@ -23,3 +23,8 @@ def listing(model: str) -> dict[str, Any]:
     """The model's row in litellm's table, if it has one. Behind a proxy, `openai/` stands before any name."""
     table, name = litellm().model_cost, model.replace("responses/", "")
     return dict(table.get(name) or table.get(name.partition("/")[2]) or {})
+
+
+def bookkeeping(response: object) -> dict[str, Any]:
+    """litellm's own notes on a response, such as its cost. They are private, so test_lazy_litellm.py watches them."""
+    return getattr(response, "_hidden_params", {})

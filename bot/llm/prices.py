@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from bot.llm.lazy_litellm import listing, litellm
+from bot.llm.lazy_litellm import bookkeeping, listing, litellm
 
 USUAL_SEARCH_FEE = 0.01  # OpenAI's and Anthropic's, for a model whose own is not listed
 
@@ -62,4 +62,4 @@ def is_listed_with_price(name: str) -> bool:
 
 
 def cost_of(response: object) -> float:
-    return float(getattr(response, "_hidden_params", {}).get("response_cost") or 0)
+    return float(bookkeeping(response).get("response_cost") or 0)

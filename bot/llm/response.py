@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+from bot.llm.lazy_litellm import bookkeeping
 from bot.llm.messages import Abilities, Reasoning, Reply, Request, ToolCall
 from bot.llm.request import prefix_digest
 from bot.llm.text_calls import read_calls, split_calls
@@ -49,7 +50,7 @@ class ResponseReader:
         if usage := _field(response, "usage"):
             self.usage = usage
             # Where litellm wrote its own estimate over the provider's figure, it keeps that one aside.
-            cost = response._hidden_params.get("upstream_usage_cost", getattr(usage, "cost", None))
+            cost = bookkeeping(response).get("upstream_usage_cost", getattr(usage, "cost", None))
             self.stated_cost = cost if isinstance(cost, int | float) else self.stated_cost
         for choice in response.choices[:1]:
             part = getattr(choice, "delta", None) or choice.message

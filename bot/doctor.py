@@ -1,4 +1,4 @@
-"""What `doctor` examines. Each examination returns its finding, or raises with the cause and the cure."""
+"""The checks that `doctor` runs. Each returns what it found, or raises an error with the cause and the cure."""
 
 import shutil
 import wave
@@ -26,14 +26,14 @@ from bot.storage.backups import dated_in
 from bot.storage.scratch import scratch_folder
 from memory import Memories, Role, State, Turn, count_tokens
 
-LEAST_FREE_BYTES = 200 * 2**20
+MIN_FREE_BYTES = 200 * 2**20
 STALE_BACKUP_SECONDS = 2 * 24 * 3600
 SOUND_RATE = 16_000
 
 
 @dataclass(frozen=True, slots=True)
 class Remark:
-    """A finding that is neither well nor a fault."""
+    """A finding that is no fault: a feature is off, or something deserves a warning."""
 
     label: Literal["off", "warn"]
     text: str
@@ -42,31 +42,33 @@ class Remark:
 Finding = str | Remark
 
 
-async def examinations(app: App) -> AsyncIterator[tuple[str, Awaitable[Finding]]]:
-    """Each is awaited before the next is made, so a model that does not answer is asked nothing more."""
-    yield "Telegram", _token(app)
-    models, charge = app.models, app.ledger.account(HOUSE, Purpose.CHAT)
+async def checks(app: App) -> AsyncIterator[tuple[str, Awaitable[Finding]]]:
+    """Yield each check with its subject. Await one before the next: a model that does not answer is not asked again."""
+    yield "Telegram", _check_token(app)
+    models = app.models
+    charge = app.ledger.account(HOUSE, Purpose.CHAT)
     answering: set[Model] = set()
-    for model in models.all() if models.configured else ():
-        yield f"model {model.name}", _model(app, model, charge, answering)
-    yield "embedder", _embedder(app)
+    if models.configured:
+        for model in models.all():
+            yield f"model {model.name}", _check_model(app, model, charge, answering)
+    yield "embedder", _check_embedder(app)
     if models.memory in answering:
-        yield "learning", _learning(app)
+        yield "learning", _check_learning(app)
     if models.chat in answering:
-        yield "tools", _tools(models.chat, charge)
-        yield "photos", _photos(models.chat, charge)
-        yield "search", _search(app, charge)
-    yield "voice", _voice(app, charge)
+        yield "tools", _check_tools(models.chat, charge)
+        yield "photos", _check_photos(models.chat, charge)
+        yield "search", _check_search(app, charge)
+    yield "voice", _check_voice(app, charge)
     if answering:
-        yield "settings", _settings(app)
-    yield "disk", _disk(app)
-    yield "backups", _backups(app)
-    yield "inbox", _inbox(app)
+        yield "settings", _check_settings(app)
+    yield "disk", _check_disk(app)
+    yield "backups", _check_backups(app)
+    yield "inbox", _check_inbox(app)
     for memory_id in await app.memories.ids():
-        yield f"user {memory_id}", _memory(app, memory_id)
+        yield f"user {memory_id}", _check_memory(app, memory_id)
 
 
-async def _token(app: App) -> str:
+async def _check_token(app: App) -> str:
     if not app.settings.telegram_bot_token:
         return "no TELEGRAM_BOT_TOKEN is set, so every command but `run` works"
     from bot.channels.telegram.client import identify, make_bot
@@ -84,18 +86,19 @@ async def _token(app: App) -> str:
     )
 
 
-async def _model(app: App, model: Model, charge: Charge, answering: set[Model]) -> str:
+async def _check_model(app: App, model: Model, charge: Charge, answering: set[Model]) -> str:
     await app.models.load()
     await probe(model, charge)
     answering.add(model)
     if model is app.models.chat:
         app.models.check_prices()
-    counted = model.prices.known or model.abilities.states_cost
-    return "answers" if counted else "answers; its price is unknown, so set LLM_PRICE to count its cost"
+    if model.prices.known or model.abilities.states_cost:
+        return "answers"
+    return "answers; its price is unknown, so set LLM_PRICE to count its cost"
 
 
-async def _learning(app: App) -> Finding:
-    """A real consolidation, in a memory that is thrown away."""
+async def _check_learning(app: App) -> Finding:
+    """Run a real consolidation, in a memory that is thrown away."""
     model = app.models.memory
     said = Turn(role=Role.USER, text="I live in Lisbon, and I am allergic to peanuts.", at=app.clock())
     with scratch_folder(app.settings.data_dir) as folder:
@@ -108,52 +111,57 @@ async def _learning(app: App) -> Finding:
         raise SetupError(f"{model.name} gave no usable reply, so nothing would be learned. Set another MEMORY_MODEL.")
     if not report.learned:
         return Remark("warn", f"{model.name} replied in form, but drew no fact from the sample. It may be too weak")
-    how = "" if model.abilities.schema else "; it refuses the schema, and is asked without"
-    return f"{model.name} drew facts from a sample{how}"
+    if not model.abilities.schema:
+        return f"{model.name} drew facts from a sample; it refuses the schema, and is asked without"
+    return f"{model.name} drew facts from a sample"
 
 
-async def _tools(model: Model, charge: Charge) -> Finding:
-    """One round with the real tools' schemas, streamed as in chat."""
-    specs, offered = tuple(tool.spec() for tool in load_features().tools.values()), []
+async def _check_tools(model: Model, charge: Charge) -> Finding:
+    """Run one round with the real tools' schemas, streamed as in chat."""
+    specs = tuple(tool.spec() for tool in load_features().tools.values())
+    tools_were_sent = False  # in the last request; after a refusal the model is asked again without them
     messages = [Message("user", f"What is my cat called? Look it up with {specs[0].name}.")]
 
     def compose(abilities: Abilities) -> Request:
-        offered.append(abilities.tools)
+        nonlocal tools_were_sent
+        tools_were_sent = abilities.tools
         return _request(*messages, tools=specs) if abilities.tools else _request(Message("user", "Say OK."))
 
     first = Reply()
     if model.abilities.tools:
         await model.ask(compose, first, charge, lambda _: None)
-    if not (offered and offered[-1]):
+    if not tools_were_sent:
         return Remark("off", f"{model.name} takes no tools, so it cannot set reminders or search the memory itself")
     if not first.calls:
         return Remark("warn", f"{model.name} takes tools, but called none when it was asked to")
     messages.append(Message("assistant", "", calls=tuple(first.calls)))
     messages += [Message("tool", "The cat is called Bublik.", answers=call.id) for call in first.calls]
     await model.ask(compose, Reply(), charge, lambda _: None)
-    if not offered[-1]:
+    if not tools_were_sent:
         return Remark("warn", f"{model.name} refuses a tool's result, so each answer gets only one round of tools")
     return f"{model.name} called a tool and took its result"
 
 
-async def _photos(model: Model, charge: Charge) -> Finding:
-    shown = []
+async def _check_photos(model: Model, charge: Charge) -> Finding:
+    picture_was_sent = False  # in the last request; after a refusal the model is asked again without it
 
     def compose(abilities: Abilities) -> Request:
-        shown.append(abilities.vision)
-        return _request(Message("user", "Name this colour in English.", (RED_SQUARE,) if abilities.vision else ()))
+        nonlocal picture_was_sent
+        picture_was_sent = abilities.vision
+        pictures = (RED_SQUARE,) if abilities.vision else ()
+        return _request(Message("user", "Name this colour in English.", pictures))
 
     reply = Reply()
     if model.abilities.vision:
         await model.ask(compose, reply, charge)
-    if not (shown and shown[-1]):
+    if not picture_was_sent:
         return Remark("off", f"{model.name} cannot see pictures. If it can, set LLM_VISION=true")
     if "red" not in reply.text.lower():
         return Remark("warn", f"{model.name} takes pictures, but did not name a red square's colour")
     return f"{model.name} saw a picture"
 
 
-async def _search(app: App, charge: Charge) -> Finding:
+async def _check_search(app: App, charge: Charge) -> Finding:
     model, reply = app.models.chat, Reply()
     if provider := app.settings.search_provider:
         check_search_provider(app.settings)
@@ -174,45 +182,56 @@ async def _search(app: App, charge: Charge) -> Finding:
     return f"{model.name} searched and cited a page"
 
 
-async def _voice(app: App, charge: Charge) -> Finding:
+async def _check_voice(app: App, charge: Charge) -> Finding:
     if not (name := app.settings.transcription_model):
         return Remark("off", "TRANSCRIPTION_MODEL is not set")
-    with wave.open(silence := BytesIO(), "wb") as sound:
-        sound.setparams((1, 2, SOUND_RATE, 0, "NONE", ""))
-        sound.writeframes(bytes(2 * SOUND_RATE))
+    silence = _second_of_silence()
     if name.startswith(EMBEDDED_PREFIX):
-        await transcribe_locally(silence.getvalue(), name.removeprefix(EMBEDDED_PREFIX))
+        await transcribe_locally(silence, name.removeprefix(EMBEDDED_PREFIX))
     else:
-        await transcribe(app.models.endpoint(name), "test.wav", silence.getvalue(), app.settings.llm_timeout, charge)
+        await transcribe(app.models.endpoint(name), "test.wav", silence, app.settings.llm_timeout, charge)
     return f"{name} took a recording"
 
 
-async def _settings(app: App) -> Finding:
+def _second_of_silence() -> bytes:
+    """A WAV file."""
+    file = BytesIO()
+    with wave.open(file, "wb") as sound:
+        sound.setnchannels(1)
+        sound.setsampwidth(2)
+        sound.setframerate(SOUND_RATE)
+        sound.writeframes(bytes(2 * SOUND_RATE))
+    return file.getvalue()
+
+
+async def _check_settings(app: App) -> Finding:
     warnings = list(setting_warnings(app))
     return Remark("warn", ". ".join(warnings)) if warnings else "no warnings"
 
 
 def _request(*messages: Message, tools: tuple[ToolSpec, ...] = (), search: bool = False) -> Request:
-    tokens = count_tokens("".join(map(str, (*tools, *(message.text for message in messages)))))
+    texts = [str(tool) for tool in tools] + [message.text for message in messages]
+    tokens = count_tokens("".join(texts))
     return Request(messages=messages, tokens=tokens, tools=tools, search=search)
 
 
-async def _embedder(app: App) -> str:
-    return f"{app.embedder.name}, {len(await app.embedder.embed_query('a test'))} dimensions"
+async def _check_embedder(app: App) -> str:
+    vector = await app.embedder.embed_query("a test")
+    return f"{app.embedder.name}, {len(vector)} dimensions"
 
 
-async def _disk(app: App) -> str:
+async def _check_disk(app: App) -> str:
     if app.settings.database_url:
         size = await app.storage.control.value("SELECT pg_database_size(current_database())")
         return f"{size / 2**20:,.0f} MB in PostgreSQL"
     free = shutil.disk_usage(app.settings.data_dir).free
     finding = f"{free / 2**20:,.0f} MB free for {app.settings.data_dir}"
-    if free < LEAST_FREE_BYTES:
+    if free < MIN_FREE_BYTES:
         raise SetupError(f"only {finding}. Free some: an erasure needs room for a copy of the user's database.")
     return finding
 
 
-async def _backups(app: App) -> Finding:
+async def _check_backups(app: App) -> Finding:
     if not (folder := app.settings.backup_dir):
         return Remark("off", "use pg_dump" if app.settings.database_url else "BACKUP_DIR is not set")
     if not (made := dated_in(folder, nightly_only=True)):
@@ -222,7 +241,7 @@ async def _backups(app: App) -> Finding:
     return f"{len(made)} in {folder}; the newest is {made[0].name}"
 
 
-async def _inbox(app: App) -> str:
+async def _check_inbox(app: App) -> str:
     for database in (app.storage.control, app.storage.inbox):
         await database.check()
     if aside := await app.inbox.count(set_aside=True):
@@ -230,13 +249,13 @@ async def _inbox(app: App) -> str:
     return f"{await app.inbox.count(set_aside=False)} updates are waiting"
 
 
-async def _memory(app: App, memory_id: str) -> str:
+async def _check_memory(app: App, memory_id: str) -> str:
     async with app.memories.open(memory_id) as memory:
         await memory.check()
-        turns = memory.conversations
-        total, pending, skipped, imported = [
-            await turns.count(s) for s in (None, State.PENDING, State.SKIPPED, State.IMPORTED)
-        ]
+        total = await memory.conversations.count(None)
+        pending = await memory.conversations.count(State.PENDING)
+        skipped = await memory.conversations.count(State.SKIPPED)
+        imported = await memory.conversations.count(State.IMPORTED)
     cure = f"run: mnemogram consolidate --user {memory_id}"
     if memory_id in await app.jobs.holders(CONSOLIDATE, STALLED_FAILURES):
         raise SetupError(f"consolidation keeps failing, and {pending} turns wait. Mend the memory model, then {cure}")
@@ -244,6 +263,7 @@ async def _memory(app: App, memory_id: str) -> str:
         raise SetupError(
             f"the memory model gave no usable reply for {skipped} turns. Try a stronger MEMORY_MODEL; {cure}"
         )
-    return f"{total:,} turns, {pending:,} pending" + (
-        f", {imported:,} imported; to learn from those, {cure}" if imported else ""
-    )
+    finding = f"{total:,} turns, {pending:,} pending"
+    if imported:
+        finding += f", {imported:,} imported; to learn from those, {cure}"
+    return finding

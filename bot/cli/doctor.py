@@ -17,13 +17,13 @@ def doctor() -> None:
 
 
 async def _examine(app: App) -> bool:
-    from bot.doctor import examinations
+    from bot.doctor import checks
     from memory import MnemogramError
 
     well = True
-    async for subject, examination in examinations(app):
+    async for subject, check in checks(app):
         try:
-            finding = await examination
+            finding = await check
             label, text = ("ok", finding) if isinstance(finding, str) else (finding.label, finding.text)
             print(f"{label:6}{subject}: {text}", flush=True)
         except MnemogramError as error:

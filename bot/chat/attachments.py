@@ -21,6 +21,7 @@ from bot.locales import _, language
 from bot.media.documents import first_words
 from bot.media.errors import MediaError
 from bot.media.formats import extension
+from bot.media.limits import LINKS_PER_MESSAGE
 from bot.media.links import read_link
 from bot.media.photos import prepare_image
 from bot.media.speech import transcribe_locally
@@ -69,7 +70,7 @@ def marker(chat: Chat, text: str, files: tuple[str, ...] = ()) -> Turn:
 async def take_links(chat: Chat, links: Sequence[str]) -> list[Turn]:
     """Read the links in a person's own message. An address that a model or a page wrote could carry a memory out."""
     turns = []
-    for link in links:
+    for link in links[:LINKS_PER_MESSAGE]:
         try:
             await chat.services.alerts.spend_one(chat.memory.id)
             chat.screen.progress(_("Reading the link…"))
@@ -80,6 +81,10 @@ async def take_links(chat: Chat, links: Sequence[str]) -> list[Turn]:
         except MediaError as error:
             await chat.say(_("I did not read {link}").format(link=link) + f"\n{error}")
             turns.append(marker(chat, f"[The link {link} was not read: {error.cause}.]"))
+    if len(links) > LINKS_PER_MESSAGE:
+        notice = _("I open only the first links of a message, up to {count}. Send the others separately.")
+        await chat.say(notice.format(count=LINKS_PER_MESSAGE))
+        turns.append(marker(chat, f"[The links after the first {LINKS_PER_MESSAGE} were not read.]"))
     return turns
 
 

@@ -23,11 +23,9 @@ _SCRIPTS = (".py", ".sh")  # also countries, but "main.py/test.py" is likelier t
 
 
 def find_links(text: str) -> list[str]:
-    """The first distinct web links outside `code`. A bare name, such as booking.com or main.py, is only a mention."""
+    """The distinct web links outside `code`. A bare name, such as booking.com or main.py, is only a mention."""
     links: dict[str, None] = {}
     for word in _WORD.findall(_CODE.sub(" ", text)):
-        if len(links) >= limits.LINKS_PER_MESSAGE:
-            break
         if len(word) <= limits.LINK_CHARACTERS and (link := _link_in(word)):
             links[link] = None
     return list(links)

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from memory import Document, Page
 from tests import samples
 from tests.postgres import on_sqlite
 from tests.process import traces_of
@@ -163,3 +164,18 @@ async def test_removing_a_document_takes_the_later_answers_that_told_what_it_say
     await bot.press(ana, await ana.ask("/documents"), "Remove")
     await bot.press(ana, await ana.reply())
     assert await bot.texts(ana) == ["What does it mean?", "And the weather?", "It is sunny."]
+
+
+async def test_links_past_the_limit_are_not_opened_and_that_is_said(bot, ana, monkeypatch):
+    opened = []
+
+    async def read_link(link, _hosts):
+        opened.append(link)
+        return Document(title="page", origin=link, pages=(Page("A flat."),), source=link)
+
+    monkeypatch.setattr("bot.chat.attachments.read_link", read_link)
+    links = [f"https://flats.example/{number}" for number in range(5)]
+    assert "Send the others separately" in (await ana.ask(" ".join(links))).text
+    await bot.idle()
+    assert opened == links[:3]
+    assert "after the first 3 were not read" in bot.chats[-1].text

@@ -62,6 +62,6 @@ def test_links_are_found_as_people_write_them(text, links):
     assert find_links(text) == links
 
 
-def test_only_the_first_few_links_are_taken():
+def test_all_links_are_found_in_their_order():
     links = [f"https://example.org/{n}" for n in range(9)]
-    assert find_links(" ".join(links)) == links[:3]
+    assert find_links(" ".join(links)) == links

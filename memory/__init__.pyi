@@ -70,7 +70,15 @@ from .refusals import Refused as Refused, find_refused as find_refused, is_refus
 from .tally import Grouping as Grouping, Tally as Tally
 from .text.decoding import decode as decode
 from .text.fencing import defuse as defuse, fence as fence
+from .text.locales import find_locale as find_locale, local_currency as local_currency, week_start as week_start
 from .text.marks import Marks as Marks
 from .text.matching import matcher as matcher
+from .text.numbers import (
+    Amount as Amount,
+    find_decimal_mark as find_decimal_mark,
+    is_ambiguous as is_ambiguous,
+    numbers_in as numbers_in,
+    read_amount as read_amount,
+)
 from .text.replies import json_objects as json_objects, without_reasoning as without_reasoning
 from .text.tokens import clip as clip, count_tokens as count_tokens

@@ -7,6 +7,8 @@ from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
 from uuid import uuid4
 
+from babel import Locale
+
 from memory.consolidation.consolidator import Consolidator, Estimate, Report
 from memory.consolidation.profile import INSTRUCTIONS, Profile, fit_profile
 from memory.conversations import Conversations
@@ -172,6 +174,10 @@ class Memory:
 
     async def zone(self) -> tzinfo:
         return await self.store.state.zone(self.options.zone)
+
+    async def locale(self) -> Locale:
+        """Return the locale by which this person writes numbers, dates and weeks."""
+        return await self.store.state.locale(self.options.zone)
 
     async def recent(self, limit: int, thread: str = MAIN_THREAD) -> list[Turn]:
         """The last turns of the thread's conversation, oldest first."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Any
 
+from babel import Locale
+
 from bot.chat.services import Services
 from bot.queue.incoming import Incoming
 from bot.queue.lanes import Ticket
@@ -60,6 +62,10 @@ class Chat:
     @property
     def zone(self) -> tzinfo:
         return self.preferences.zone(self.memory.options.zone)
+
+    @property
+    def locale(self) -> Locale:
+        return self.preferences.locale(self.memory.options.zone)
 
     async def prefer(self, **changes: str | bool | None) -> None:
         self.preferences = await self.memory.state.prefer(**changes)

@@ -45,6 +45,9 @@ async def _serve_in_memory(batch: Batch) -> None:
             ticket=batch.ticket,
             preferences=await memory.state.preferences(),
         )
+        tag = batch.last.person.language
+        if tag and tag != chat.preferences.language_tag and not (chat.in_group or batch.last.relayed):
+            await chat.prefer(language_tag=tag)  # for background jobs, which have no message to read it from
         with use_language(chat.preferences.language or batch.last.person.language):
             try:
                 await _route(chat, batch.messages)

@@ -3,9 +3,11 @@
 from datetime import tzinfo
 from zoneinfo import ZoneInfo
 
+from babel import Locale
 from pydantic import BaseModel, ConfigDict
 
 from memory.db.database import Database
+from memory.text.locales import find_locale, territory_of
 
 # An erasure deletes every value but the preferences and those named so, which must hold no one's words.
 KEPT = "kept."
@@ -20,12 +22,22 @@ class Preferences(BaseModel):
     timezone: str | None = None
     instructions: str | None = None
     language: str | None = None
+    language_tag: str = "en"  # what the person's app is set to, such as "pt-br"
+    region: str | None = None  # a country's code, if numbers and dates are not written as in the time zone's
     model: str | None = None
     notices: bool = False  # say what was just learned
     follow_ups: bool = False  # ask how a plan went
 
     def zone(self, default: tzinfo) -> tzinfo:
         return ZoneInfo(self.timezone) if self.timezone else default
+
+    def locale(self, default_zone: tzinfo) -> Locale:
+        """Return the locale by which this person writes numbers, dates and weeks."""
+        tag_language, _, tag_territory = self.language_tag.partition("-")
+        territory = self.region or territory_of(self.timezone)
+        if not territory and len(tag_territory) == 2:
+            territory = tag_territory.upper()
+        return find_locale(self.language or tag_language, territory or territory_of(default_zone))
 
 
 class NamedValues:
@@ -65,6 +77,9 @@ class NamedValues:
 
     async def zone(self, default: tzinfo) -> tzinfo:
         return (await self.preferences()).zone(default)
+
+    async def locale(self, default_zone: tzinfo) -> Locale:
+        return (await self.preferences()).locale(default_zone)
 
 
 class Counters:

@@ -5,22 +5,7 @@ import sys
 
 import typer
 
-from bot.cli import (
-    backup,
-    chat,
-    consolidate,
-    doctor,
-    export,
-    forget,
-    import_,
-    mcp,
-    migrate,
-    recall,
-    run,
-    setup,
-    start,
-    users,
-)
+from bot.cli import admin, backup, consolidate, doctor, forget, import_export, recall, run
 from bot.tuning import tune
 
 
@@ -28,23 +13,23 @@ def main() -> None:
     os.umask(0o077)  # whatever is written holds people's private words
     tune()
     cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    cli.callback(invoke_without_command=True)(start.start)
+    cli.callback(invoke_without_command=True)(run.start)
     for command in (
-        setup.setup,
+        run.setup,
         run.run,
-        chat.chat,
-        import_.import_,
+        run.chat,
+        import_export.import_,
         consolidate.consolidate,
         recall.recall,
-        export.export,
+        import_export.export,
         forget.forget,
-        mcp.mcp,
-        mcp.token,
+        run.mcp,
+        admin.token,
         doctor.doctor,
-        users.users,
+        admin.users,
         backup.backup,
         backup.restore,
-        migrate.migrate,
+        admin.migrate,
     ):
         cli.command(command.__name__.rstrip("_"))(command)
     sys.exit(cli(prog_name="mnemogram"))

@@ -1,3 +1,5 @@
+"""`forget`, which shows what would go and asks, as /forget does."""
+
 from __future__ import annotations
 
 from dataclasses import replace
@@ -52,7 +54,9 @@ async def _forget(app: App, user: str, words: str, by_meaning: bool, yes: bool) 
     print("Erased." if erased else "Nothing holds those words.")
     if erased:
         beyond = "Telegram's copy of the chat, the providers' logs and earlier exports are out of reach."
-        say("\n".join([*([done(erased.erasure)] if erased.erasure else []), beyond, *caveats(erased, app.settings)]))
+        if erased.erasure:
+            say(done(erased.erasure))
+        say("\n".join([beyond, *caveats(erased, app.settings)]))
 
 
 async def _erase(app: App, user: str, words: str, by_meaning: bool, yes: bool) -> Erased | None:
@@ -66,13 +70,13 @@ async def _erase(app: App, user: str, words: str, by_meaning: bool, yes: bool) -
             say(await whole_amount(memory))
             confirm("Erase it for good?", yes)
             return await Eraser(app).erase(memory, Everything(waiting_too=True))
-        subject = await _by_meaning(app, memory, words) if by_meaning else Subject(words=words)
+        subject = await _find_by_meaning(app, memory, words) if by_meaning else Subject(words=words)
         if not (erasure := await everything_about(memory, subject)):
             return None
-        return await Eraser(app).erase(memory, await _agreed(memory, erasure, subject, yes))
+        return await Eraser(app).erase(memory, await _confirm_subject(memory, erasure, subject, yes))
 
 
-async def _by_meaning(app: App, memory: Memory, words: str) -> Subject:
+async def _find_by_meaning(app: App, memory: Memory, words: str) -> Subject:
     from bot.errors import SetupError
     from bot.features.erasure.listing import shortfall
     from bot.features.learning import BudgetedModel
@@ -91,8 +95,8 @@ async def _by_meaning(app: App, memory: Memory, words: str) -> Subject:
     return finding.subject
 
 
-async def _agreed(memory: Memory, erasure: Erasure, subject: Subject, yes: bool) -> Subject:
-    """Returns only if the answer is yes, with what is to be kept."""
+async def _confirm_subject(memory: Memory, erasure: Erasure, subject: Subject, yes: bool) -> Subject:
+    """Lists what would go, until the answer is yes. Each number typed keeps its item, or lets it go again."""
     from bot.features.erasure import listing
 
     while True:
@@ -102,8 +106,9 @@ async def _agreed(memory: Memory, erasure: Erasure, subject: Subject, yes: bool)
         if yes:
             return subject
         answer = ask("Erase it for good? To keep some, type their numbers. [y/N]")
-        items, chosen = {str(line.number): line.item for line in lines}, answer.replace(",", " ").split()
-        if not (chosen and items.keys() >= set(chosen)):
+        items = {str(line.number): line.item for line in lines}
+        chosen = answer.replace(",", " ").split()
+        if not (chosen and all(number in items for number in chosen)):
             require_yes(answer)
             return subject
         subject = replace(subject, keep=subject.keep ^ {items[number] for number in chosen})

@@ -3,8 +3,7 @@
 import typer
 from typer.testing import CliRunner
 
-from bot.cli.export import export
-from bot.cli.import_ import import_
+from bot.cli.import_export import export, import_
 from tests.memory.import_export.samples import HashEmbedder
 
 

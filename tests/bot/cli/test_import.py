@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.cli import import_ as command
+from bot.cli import import_export as command
 from tests.bot.cli.moving import commands
 from tests.memory.import_export.samples import as_lines, gpt_chat, line, telegram_chat, write, write_zip
 

@@ -1,3 +1,5 @@
+"""The owner's commands for users, their tokens, and moving the data to another database."""
+
 from __future__ import annotations
 
 from enum import StrEnum
@@ -5,10 +7,45 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.shell import fail, progress_bar, say, with_settings
+from bot.cli.shell import User, fail, printable, progress_bar, say, with_app, with_settings
 
 if TYPE_CHECKING:
+    from bot.app import App
     from bot.settings import Settings
+
+
+def users() -> None:
+    """List who has access or a memory, and what they have spent this month."""
+    with_app(_users)
+
+
+async def _users(app: App) -> None:
+    from bot.accounts.access import Rank
+    from bot.features.knowledge import memories_of_people
+
+    known = dict.fromkeys(await memories_of_people(app.memories), ("none", ""))
+    for member in await app.access.members():
+        known[str(member.id)] = ("none" if member.rank is Rank.STRANGER else member.rank, member.name)
+    for group in await app.groups.all():
+        known[group.memory_id] = ("none" if group.revoked else "group", group.title)
+    print(f"{'USER':<16} {'ACCESS':<7} {'TOKENS':>12} {'COST':>10}  NAME")
+    for user, (access, name) in known.items():
+        spent = (await app.ledger.this_month(user)).total
+        print(f"{user:<16} {access:<7} {spent.tokens:>12,} {f'${spent.cost:,.4f}':>10}  {printable(name)}".rstrip())
+
+
+def token(user: User, revoke: Annotated[bool, typer.Option("--revoke", help="Only end the old one.")] = False) -> None:
+    """Print a new token for one user's memory, for MCP over HTTP. Their old one stops working."""
+
+    async def issue(app: App) -> None:
+        if await app.tokens.revoke("mcp", user) or revoke:
+            say("This user's old token, if there was one, opens nothing now.")
+        if not revoke:
+            print(await app.tokens.issue("mcp", user))
+            if not await app.access.allows(user):
+                say("This user has no access to the bot now, and the token works only while they have.")
+
+    with_app(issue)
 
 
 class Target(StrEnum):

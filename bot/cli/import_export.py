@@ -1,14 +1,17 @@
+"""`import` and `export`."""
+
 from __future__ import annotations
 
 import shlex
 import sys
 from collections.abc import Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.shell import existing, fail, printable, progress_bar, say, with_app
+from bot.cli.shell import User, existing, fail, printable, progress_bar, say, with_app
 
 if TYPE_CHECKING:
     from bot.app import App
@@ -46,13 +49,13 @@ async def _import(app: App, path: Path, user: str | None, me: str | None) -> Non
         report = await import_file(
             path, app.memories, user=user, me=me, ask_who=ask_who, progress=progress, index=False, scratch=scratch
         )
-    _show(report)
+    _print_counts(report)
     for memory_id in report.memories:
         async with app.memories.open(memory_id) as memory:
             await schedule_reminders(app.jobs, memory)
             with progress_bar("Indexing") as progress:
                 await memory.update_index(progress)
-    _advise(report)
+    _suggest_next_steps(report)
 
 
 async def _undo(app: App, user: str, number: int | None) -> None:
@@ -76,7 +79,7 @@ async def _ask_who(names: Sequence[str]) -> str | None:
     return choices.get(answer, answer) or None
 
 
-def _show(report: ImportReport) -> None:
+def _print_counts(report: ImportReport) -> None:
     from memory import Format
 
     counts = {"turns": report.turns, "conversations": report.conversations, "entries": report.entries}
@@ -91,7 +94,7 @@ def _show(report: ImportReport) -> None:
         print(f"  removed {report.removed:>9,}  notes that have left the folder")
 
 
-def _advise(report: ImportReport) -> None:
+def _suggest_next_steps(report: ImportReport) -> None:
     from bot.media.documents import first_words
     from memory import Format
 
@@ -107,3 +110,74 @@ def _advise(report: ImportReport) -> None:
         say(f"It is searchable now. To build the profile from it: mnemogram consolidate --user {user}")
     if report.import_id:
         say(f"To take it back: mnemogram import --undo --user {user} --id {report.import_id}")
+
+
+class ExportFormat(StrEnum):
+    JSON = "json"
+    OBSIDIAN = "obsidian"
+    CSV = "csv"
+
+
+def export(
+    user: User,
+    form: Annotated[
+        ExportFormat, typer.Option("--format", case_sensitive=False, help="JSON imports back. CSV has the events only.")
+    ] = ExportFormat.JSON,
+    output: Annotated[
+        Path | None, typer.Option(help="A file; for a vault, a folder or a .zip. Standard output by default.")
+    ] = None,
+) -> None:
+    """Write out everything that is held about a user."""
+    if form is ExportFormat.OBSIDIAN and not output and sys.stdout.isatty():
+        raise fail("A vault is many files. Add --output FOLDER, or redirect the zip to a file.")
+    if form is ExportFormat.JSON:
+        content: bytes | dict[str, str] = with_app(lambda app: _export_json(app, user))
+    elif form is ExportFormat.CSV:
+        content = with_app(lambda app: _export_csv(app, user))
+    else:
+        content = with_app(lambda app: _export_vault(app, user))
+    try:
+        _write_export(content, output)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise fail(f"Cannot write {error.filename or output}: {error.strerror}. Choose another --output.") from None
+
+
+async def _export_json(app: App, user: str) -> bytes:
+    from bot.features.export import export_everything
+
+    async with existing(app, user) as memory:
+        return (await export_everything(memory, app)).encode()
+
+
+async def _export_csv(app: App, user: str) -> bytes:
+    from bot.features.export import export_events
+
+    async with existing(app, user) as memory:
+        return await export_events(memory)
+
+
+async def _export_vault(app: App, user: str) -> dict[str, str]:
+    from memory import export_vault
+
+    async with existing(app, user) as memory:
+        return await export_vault(memory)
+
+
+def _write_export(content: bytes | dict[str, str], output: Path | None) -> None:
+    from memory import write_vault, zip_vault
+
+    if isinstance(content, dict) and output and output.suffix.lower() != ".zip":
+        left_out = write_vault(content, output)
+        for name in left_out:
+            say(f"Left {output / name} as it is: it was written or edited by someone else.")
+        say(f"Wrote {len(content) - len(left_out):,} pages to {output}.")
+        return
+    data = zip_vault(content) if isinstance(content, dict) else content
+    if output:
+        output.write_bytes(data)
+        say(f"Wrote {output}.")
+    else:
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()

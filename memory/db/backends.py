@@ -132,8 +132,10 @@ def folder_name(memory_id: str) -> str:
 
 
 def copy_memory(source: Path, target: Path) -> None:
-    """For a backup. Private turns are left out, since they must not outlive their conversation."""
-    copy_file(source, target, leave_out="DELETE FROM turns WHERE state = 'private'")
+    """For a backup. What private mode may hold is left out, since it must not outlive its conversation."""
+    private_turns = "DELETE FROM turns WHERE state = 'private'"
+    live_locations = "DELETE FROM state WHERE name LIKE 'pending.location.%'"
+    copy_file(source, target, leave_out=[private_turns, live_locations])
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -175,14 +175,14 @@ def check_file(path: Path, migrations: Path) -> None:
             raise StorageError("It was written by a newer Mnemogram. Upgrade first.")
 
 
-def copy_file(source: Path, target: Path, leave_out: str | None = None) -> None:
-    """One snapshot, with no deleted text in it, while others go on writing. `leave_out` is a DELETE for the copy."""
+def copy_file(source: Path, target: Path, leave_out: Sequence[str] = ()) -> None:
+    """One snapshot, with no deleted text in it, while others go on writing. `leave_out` has DELETEs for the copy."""
     refuse_if_emptied(source)
     with _explained(source):
         with closing(sqlite3.connect(source, BUSY_SECONDS)) as database:
             database.execute("VACUUM INTO ?", [str(target)])
         with closing(sqlite3.connect(target, isolation_level=None)) as copy:
-            if leave_out and copy.execute(leave_out).rowcount:
+            if sum(copy.execute(delete).rowcount for delete in leave_out):
                 copy.execute("VACUUM")
             if copy.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 raise _damaged(source, "it fails its check")

@@ -11,7 +11,7 @@ from bot.chat.feature import Feature
 from bot.queue.incoming import Incoming
 from memory import DamagedError, Hit, Memory, Role, Turn
 
-# A value with this prefix is exported, and any erasure deletes it. Each person has one in each thread.
+# A value with this prefix is exported, stays out of backups, and goes at any erasure. One for each person and thread.
 _LATEST = "pending.location."
 OF_INTEREST_FOR = timedelta(days=1)  # after the last move, once the first message has left the prompt
 

@@ -1,5 +1,6 @@
 import pytest
 
+from memory.db.backends import copy_memory
 from tests.postgres import on_sqlite
 from tests.process import traces_of
 
@@ -83,3 +84,11 @@ async def test_a_place_shared_in_private_mode_does_not_reach_another_topic(bot, 
     await ana.ask("Where am I?", message_thread_id=5, is_topic_message=True)
     assert "Where am I?" in bot.chats[-1].last
     assert "41.2345" not in bot.chats[-1].text
+
+
+async def test_a_place_shared_in_private_mode_stays_out_of_backups(bot, ana, share, tmp_path):
+    await bot.tell(ana, "/private")
+    move = await share()
+    await move(41.2345)
+    copy_memory(bot.data / "users/42/memory.db", tmp_path / "copy.db")
+    assert b"41.2345" not in (tmp_path / "copy.db").read_bytes()

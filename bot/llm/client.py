@@ -20,7 +20,7 @@ from bot.llm.messages import Abilities, Reply, Request, Usage
 from bot.llm.prices import Prices
 from bot.llm.providers import EMBEDDED_PREFIX, OLLAMA_PREFIX
 from bot.llm.request import arguments_for, without_stale_reasoning
-from bot.llm.response import ResponseReader
+from bot.llm.response import ResponseReader, keep_think_tags
 from bot.settings import Settings
 from memory import count_tokens
 
@@ -222,7 +222,10 @@ class Model:
             async with asyncio.timeout(timeout):
                 response = await litellm().acompletion(**arguments, timeout=timeout or 24 * 3600, drop_params=True)
             if streams:
-                await reader.follow(stream := response, on_text)
+                stream = response
+                if self._ollama:
+                    keep_think_tags(stream)
+                await reader.follow(stream, on_text)
             else:
                 reader.take(response)
         except asyncio.CancelledError:

@@ -125,6 +125,23 @@ class ResponseReader:
         call.arguments += piece.function.arguments or ""
 
 
+def keep_think_tags(stream: Any) -> None:
+    """Have litellm pass on Ollama's text as it came.
+
+    Where Ollama leaves the thoughts in the text, litellm drops the tags and gives the thoughts as the answer. It has
+    no option for that, so this wraps the stream's parser.
+    """
+    parse = stream.completion_stream.chunk_parser
+
+    def parse_verbatim(chunk: dict[str, Any]) -> Any:
+        parsed = parse(chunk)
+        delta, message = parsed.choices[0].delta, chunk["message"]
+        delta.content, delta.reasoning_content = message.get("content"), message.get("thinking")
+        return parsed
+
+    stream.completion_stream.chunk_parser = parse_verbatim
+
+
 def _append_block(blocks: list[dict[str, Any]], piece: dict[str, Any]) -> None:
     """A block of text comes in pieces, and its signature ends it. Other blocks come whole."""
     last = blocks[-1] if blocks else {}

@@ -44,7 +44,7 @@ class FakeProvider(LoopbackServer):
         self.thought_tokens = 100  # that a personality spends whenever it thinks
         self.transcript = ""
         self.listing: dict = {}  # its answer when asked which models it has
-        self.embed: Callable[[list[str]], Awaitable[list[list[float]]]] | None = None  # None is an outage
+        self.embed: Callable[[list[str]], Awaitable[list[list[float]] | Http]] | None = None  # None is an outage
         self.key = key  # None accepts any
         self.requests: list[Request] = []
         self.responders: dict[str, Responder] = defaultdict(lambda: lambda request: "OK.")
@@ -100,6 +100,8 @@ class FakeProvider(LoopbackServer):
         if not self.embed:
             return web.Response(status=503)
         vectors = await self.embed((await http.json())["input"])
+        if isinstance(vectors, Http):
+            return web.json_response(vectors.body, status=vectors.status)
         data = [{"object": "embedding", "index": n, "embedding": vector} for n, vector in enumerate(vectors)]
         return web.json_response(
             {"object": "list", "model": "e", "data": data, "usage": {"prompt_tokens": 1, "total_tokens": 1}}

@@ -5,6 +5,7 @@ from bot.llm.failures import Failure, ModelError, redacted
 from bot.llm.fallback import Models, plainly
 from bot.llm.messages import Message, Reply
 from bot.settings import Settings
+from tests.fakes import answers
 from tests.fakes.answers import Http, error
 from tests.fakes.personalities import gemini_error, gemini_quota
 
@@ -136,3 +137,14 @@ async def test_once_a_template_is_seen_to_open_the_thought_no_draft_shows_one(pr
     model, drafts = await ask(provider), []
     await model.ask(plainly([Message("user", "Hello")], 100), Reply(), free, drafts.append)
     assert {draft for draft in drafts if draft} == {"The", "The answer"}
+
+
+@pytest.mark.parametrize(
+    "chunks", [("<think>", "my", " plot", "</think>", "Answer"), ("<think>my plot</think>Answer",)]
+)
+async def test_thoughts_that_ollama_leaves_in_its_stream_are_not_shown(provider, chunks):
+    model, drafts = Model(Endpoint("ollama_chat/chat", provider.url), Settings()), []
+    model.prepare()
+    provider.script(answers.Reply(*chunks))
+    await model.ask(plainly([Message("user", "Hello")], 100), Reply(), free, drafts.append)
+    assert set(filter(None, drafts)) == {"Answer"}

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bot.cli import admin, backup, consolidate, doctor, forget, import_export, recall, run
+from bot.cli import admin, backup, consolidate, forget, import_export, recall, run
 from bot.tuning import tune
 
 
@@ -25,7 +25,7 @@ def main() -> None:
         forget.forget,
         run.mcp,
         admin.token,
-        doctor.doctor,
+        admin.doctor,
         admin.users,
         backup.backup,
         backup.restore,

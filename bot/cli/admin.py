@@ -1,4 +1,4 @@
-"""The owner's commands for users, their tokens, and moving the data to another database."""
+"""The owner's commands: checking the installation, users and their tokens, and moving to another database."""
 
 from __future__ import annotations
 
@@ -12,6 +12,28 @@ from bot.cli.shell import User, fail, printable, progress_bar, say, with_app, wi
 if TYPE_CHECKING:
     from bot.app import App
     from bot.settings import Settings
+
+
+def doctor() -> None:
+    """Try the token, the models and each feature; check the disk and the data. Exits 2 if anything needs mending."""
+    if not with_app(_examine):
+        raise typer.Exit(2)
+
+
+async def _examine(app: App) -> bool:
+    from bot.doctor import checks
+    from memory import MnemogramError
+
+    well = True
+    async for subject, check in checks(app):
+        try:
+            finding = await check
+            label, text = ("ok", finding) if isinstance(finding, str) else (finding.label, finding.text)
+            print(f"{label:6}{subject}: {text}", flush=True)
+        except MnemogramError as error:
+            print(f"FAIL  {subject}: {error}", flush=True)
+            well = False
+    return well
 
 
 def users() -> None:

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.app import open_app
-from bot.cli.doctor import _examine
+from bot.cli.admin import _examine
 from bot.settings import Settings
 from tests.bot.harness import numbered_turns, patch
 from tests.fakes.answers import Reply, Source, ToolCall, error

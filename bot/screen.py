@@ -33,6 +33,9 @@ class Screen(Protocol):
     async def answer(self, markdown: str) -> None:
         """The model's finished answer, which takes the place of any preview."""
 
+    def take_sent(self) -> list[str]:
+        """The origins of the messages that `show` and `answer` delivered since the last call."""
+
     def working(self) -> AbstractAsyncContextManager[None]:
         """Shows that the bot is busy. `preview`, `status` and `progress` work inside it."""
 

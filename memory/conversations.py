@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from uuid import uuid4
 
 from memory.db.store import Store
 from memory.erasure.delete import Erasure, erase
@@ -54,8 +55,9 @@ class Conversations:
         """Stores the answer to these messages. Nobody asked to forget what it replaces, so the summaries stand."""
         turns, exchange = self._store.turns, asked[0].exchange
         state = State.PRIVATE if asked[-1].state is State.PRIVATE else turn.state
+        origin = turn.origin or uuid4().hex
         async with self._store.transaction():
-            [stored] = await turns.append(asked[-1].conversation, [replace(turn, state=state)])
+            [stored] = await turns.append(asked[-1].conversation, [replace(turn, state=state, origin=origin)])
             if apart := [each.id for each in (*asked, stored) if each.exchange != exchange]:
                 await turns.update(apart, exchange=exchange)
             if replacing:

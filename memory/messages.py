@@ -15,6 +15,22 @@ class Messages:
         self._store = store
         self.link = store.links.add
 
+    async def link_all(
+        self,
+        messages: Iterable[str],
+        *,
+        turn: int | None = None,
+        entry: int | None = None,
+        reminder: int | None = None,
+        import_id: int | None = None,
+    ) -> None:
+        """Links each of the messages to one record."""
+        links = [
+            MessageLink(message=message, turn=turn, entry=entry, reminder=reminder, import_id=import_id)
+            for message in messages
+        ]
+        await self.link(*links)
+
     async def links(self, message: str) -> list[MessageLink]:
         """Those of all its versions, the oldest first."""
         return await self._store.links.of_messages([message])

@@ -110,6 +110,9 @@ class Terminal:
     def progress(self, text: str) -> None:
         self.status(text)
 
+    def take_sent(self) -> list[str]:
+        return []  # nothing here can be replied to
+
     async def acknowledge(self) -> None:
         self._write("✓\n")
 

@@ -16,7 +16,8 @@ from bot.chat.attachments import (
     with_photos,
 )
 from bot.chat.context import Chat
-from bot.chat.edits import as_it_stands, change_in, note_places, origin_at, stored_turns
+from bot.chat.edits import change_in, is_last_message, links_for, stored_turns, turns_with_files
+from bot.chat.quotes import Quote
 from bot.errors import UsageError
 from bot.locales import _
 from bot.media import limits
@@ -39,13 +40,19 @@ async def receive(chat: Chat, messages: Sequence[Incoming]) -> list[Turn]:
         if message.edits_command:
             await chat.say(_("Editing a command does not run it again. Send it as a new message."))
             continue
-        turns = await stored_turns(chat.memory, message.origin)  # a replay must not pay for a transcript again
+        turns = await stored_turns(chat.memory, message)  # a replay must not pay for a transcript again
         if not turns and message.edits:
             turns = await _edit(chat, message)
         elif not turns:
             turns = await _store(chat, parts, await _turns(chat, message, await _said(chat, message)))
-        if turns and not message.forwarded_from:
-            turns[0] = await _with_quoted(chat, message, turns[0])
+        notices = chat.screen.take_sent()  # such as a transcript, or a document's first words
+        if turns:
+            await chat.memory.messages.link_all(notices, turn=turns[0].id)
+        if turns and message.edits and not await is_last_message(chat, message.edits):
+            await chat.screen.acknowledge()  # an edit of an older message is remembered without a word
+            continue
+        if turns and (message.quotes_another or message.quoted_attachments) and not message.forwarded_from:
+            chat.services.quotes.hold(chat.memory, turns[0], await _read_quote(chat, message))
         asked += turns
     if not asked and messages and messages[0].forwarded_from:
         # Nothing came of the forward, but its comment gave up its own answer to wait for it.
@@ -54,7 +61,7 @@ async def receive(chat: Chat, messages: Sequence[Incoming]) -> list[Turn]:
 
 
 async def _edit(chat: Chat, edit: Incoming) -> list[Turn]:
-    """An edit of the last message is answered anew. One of an older message is remembered without a word."""
+    """Store what an edit changed, as a correction."""
     if not (change := await change_in(chat, edit)):
         return []
     said = replace(await _said(chat, edit), kind=Kind.EDIT, quote=change.before or None)
@@ -63,36 +70,31 @@ async def _edit(chat: Chat, edit: Incoming) -> list[Turn]:
         turns.append(marker(chat, "[The user attached this in place of what an earlier message held.]"))
     elif not edit.text:
         turns = [replace(said, text="[caption deleted]")]
-    stored = await _store(chat, [edit], turns)
-    if change.is_latest:
-        return stored
-    await chat.screen.acknowledge()
-    return []
+    return await _store(chat, [edit], turns)
 
 
-async def _with_quoted(chat: Chat, message: Incoming, turn: Turn) -> Turn:
-    """The turn with all that its message replies to. The model sees that for this answer alone."""
-    if not (message.quotes_another or message.quoted_attachments):
-        return turn
-    texts, files = [message.quote], list(turn.files)
-    held = await as_it_stands(chat.memory, message.replies_to, message.quoted_attachments)
-    if held and not (await chat.conversation()).private:  # read, heard or described already
-        texts = [*(each.text for each in held), *texts]
-        files[:0] = [file for each in held for file in each.files]
+async def _read_quote(chat: Chat, message: Incoming) -> Quote:
+    """Read all that the message replies to. Files that were read, heard or described already are not read again."""
+    memory, quoted = chat.memory, message.replies_to or ""
+    texts, files = [message.quote], []
+    stored = await turns_with_files(memory, quoted, message.quoted_attachments)
+    if stored and not (await chat.conversation()).private:
+        texts = [*(turn.text for turn in stored), *texts]
+        files = [file for turn in stored for file in turn.files]
     else:
         for attachment in message.quoted_attachments:
             try:
-                text, shown = await _read_quoted(chat, attachment)
+                text, pictures = await _read_quoted_file(chat, attachment)
             except (UsageError, InputError) as error:
                 await chat.say(str(error))
-                text, shown = "[This file was not read.]", ()
+                text, pictures = "[This file was not read.]", ()
             texts.append(text)
-            files[:0] = shown
-    kind = Kind.OWN if turn.kind is Kind.EDIT else turn.kind  # the quote is no longer its earlier wording
-    return replace(turn, kind=kind, quote="\n".join(filter(None, texts)), files=tuple(files))
+            files += pictures
+    versions = await memory.conversations.versions(quoted)
+    return Quote("\n".join(filter(None, texts)), tuple(files), tuple(turn.id for turn in versions))
 
 
-async def _read_quoted(chat: Chat, attachment: Attachment) -> tuple[str, tuple[str, ...]]:
+async def _read_quoted_file(chat: Chat, attachment: Attachment) -> tuple[str, tuple[str, ...]]:
     """Its text, or a reference to its picture. Nothing is stored: its sender did not give it to the bot."""
     data = await _download(chat, attachment)
     if _is_picture(attachment, data):
@@ -155,11 +157,15 @@ async def _download(chat: Chat, attachment: Attachment) -> bytes:
 
 
 async def _store(chat: Chat, parts: Sequence[Incoming], turns: Sequence[Turn]) -> list[Turn]:
+    """Store a message's turns, linked to its parts. The first one bears its origin, and says what it replies to."""
+    if not turns:
+        return []
     message = joined(parts)
-    if turns:
-        await note_places(chat.memory, message, parts)
-    named = [replace(turn, at=message.at, origin=origin_at(message.origin, n)) for n, turn in enumerate(turns)]
-    return await chat.memory.add(named, chat.thread)
+    first = replace(turns[0], origin=message.origin, replies_to=message.replies_to)
+    async with chat.memory.transaction():
+        stored = await chat.memory.add([replace(turn, at=message.at) for turn in (first, *turns[1:])], chat.thread)
+        await chat.memory.messages.link(*links_for(message, parts, stored))
+    return stored
 
 
 def _is_picture(attachment: Attachment, data: bytes) -> bool:
@@ -176,5 +182,4 @@ async def _said(chat: Chat, message: Incoming) -> Turn:
         text=message.text,
         quote=None if message.quotes_another else message.quote,
         at=message.at,
-        origin=message.origin,
     )

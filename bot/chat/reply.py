@@ -13,7 +13,6 @@ from bot.queue.incoming import Interrupt
 from bot.screen import Notice
 from memory import ErasedError, Recalled, Role, Turn
 
-REPLY = "reply:"
 NO_USE_RETRYING = frozenset({Failure.TOO_LONG, Failure.REFUSED})
 
 
@@ -24,28 +23,23 @@ class _Result:
     recalled: Recalled | None = None
 
 
-def reply_origin(chat: Chat) -> str:
-    return REPLY + chat.incoming.origin
-
-
-def is_answer(turn: Turn) -> bool:
-    """The model's, rather than a reminder or an admin's words."""
-    return (turn.origin or "").startswith(REPLY)
-
-
 async def answer(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn] = ()) -> None:
     """Answer the stored turns. A retry names the replies that the new one replaces."""
+    link_all = chat.memory.messages.link_all
     async with chat.screen.working():
-        if stored := await chat.memory.conversations.by_origin(reply_origin(chat)):
+        if stored := await chat.memory.conversations.answer_to(chat.incoming.origin):
             result = _Result(stored, (_broke_off(stored),) if stored.cut else ())
         else:
             with chat.services.metrics.seconds.time():
                 result = await _produce(chat, asked, replacing)
         await chat.services.schedule_consolidation(chat.memory)
+        await link_all(chat.screen.take_sent(), turn=asked[-1].id)  # what its tools said
         if result.reply:
             await chat.screen.answer(result.reply.text)
+            await link_all(chat.screen.take_sent(), turn=result.reply.id)
     for notice in result.notices:
         await chat.screen.show(notice)
+    await link_all(chat.screen.take_sent(), turn=asked[-1].id)
     await chat.ticket.settle()
     await chat.services.alerts.watch_account()
     await chat.memory.observe(asked[-1], result.recalled)
@@ -77,7 +71,7 @@ async def _produce(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn])
 async def _write(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn]) -> _Result:
     """Run the model, and store its reply unless an erasure came in between."""
     epoch = await chat.memory.epoch()
-    loop = ToolLoop(chat, await chat.conversation(), asked)
+    loop = ToolLoop(chat, await chat.conversation(), await chat.services.quotes.added_to(chat.memory, asked))
     try:
         stopped = not await chat.unless_stopped(loop.run())
     except ModelError:
@@ -91,7 +85,7 @@ async def _write(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn]) -
         role=Role.ASSISTANT,
         text=loop.text,
         at=chat.now,
-        origin=reply_origin(chat),
+        answers=chat.incoming.origin,
         shown=loop.shown,
         cut=stopped or not loop.complete,
     )

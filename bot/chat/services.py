@@ -1,6 +1,6 @@
 """What a handler may use, beside the chat that it serves. `bot/app.py` builds it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from bot.accounts.groups import Groups
 from bot.accounts.tokens import Tokens
 from bot.accounts.usage import Ledger
 from bot.alerts import Alerts
+from bot.chat.quotes import Quotes
 from bot.llm.fallback import Models
 from bot.metrics import Metrics
 from bot.notifier import Notifier
@@ -48,6 +49,7 @@ class Services:
     inbox: Inbox
     metrics: Metrics
     storage: Storage
+    quotes: Quotes = field(default_factory=Quotes)  # what recent messages replied to
 
     async def schedule_consolidation(self, memory: Memory) -> None:
         """Have the memory learn now if enough messages wait, and otherwise when the sitting ends."""

@@ -38,10 +38,11 @@ def interruption(batch: Sequence[Row], rows: Sequence[Row]) -> Interrupt | None:
 
 
 def sent_as_one(messages: Sequence[Incoming]) -> list[list[Incoming]]:
-    """The parts of a split paste or of an album together, and every other message alone."""
+    """The parts of a split paste or of an album of photos together. Any other message, and each file, is alone."""
     groups: list[list[Incoming]] = []
     for message in messages:
-        if groups and continues(groups[-1][-1], message):
+        is_file = any(each.kind != "photo" for each in message.attachments)
+        if groups and continues(groups[-1][-1], message) and not is_file:
             groups[-1].append(message)
         else:
             groups.append([message])

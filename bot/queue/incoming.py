@@ -79,10 +79,11 @@ class Incoming(_Record):
     interrupts: Interrupt | None = None
     quote: str | None = None
     replies_to: str | None = None  # the origin of the quoted message
+    quoted_at: datetime | None = None  # when that was sent
     quoted_attachments: tuple[Attachment, ...] = ()
     quotes_another: bool = False  # a group's other member, who did not address the bot
     forwarded_from: str | None = None
-    edits: str | None = None  # the origin of the message that this corrects; its own origin is that, "@" and more
+    edits: str | None = None  # the origin of the message that this corrects
     edits_command: bool = False  # which is not run again, and of which nothing else is kept
     is_move: bool = False  # an edit by which a live location reports a new place
     fingerprint: str | None = None  # of its content; an edit with the same one has changed nothing

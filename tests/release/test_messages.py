@@ -8,7 +8,8 @@ import pytest
 from memory import Memories, MessageLink, Subject, import_file
 from memory.db.backends import MIGRATIONS
 from memory.db.postgres.server import Server
-from tests.postgres import on_postgres
+from tests.postgres import on_postgres, on_sqlite
+from tests.release.test_6d00762 import running, upgraded  # noqa: F401
 
 HERE = Path(__file__).parent
 CONCERT = "telegram:123456789:42:81:1715230800"
@@ -85,3 +86,30 @@ async def test_postgresql_upgrades_its_own_rows(database_url, tmp_path, embedder
             MessageLink(message="telegram:2", turn=2, files=("f",)),
             MessageLink(message="telegram:2", edit="telegram:2@9", turn=3),
         ]
+
+
+@pytest.fixture
+def forget_old(running, telegram, ana):  # noqa: F811
+    """Replies /forget to a message from before the upgrade, and confirms."""
+
+    async def forget(author, text, at):
+        old = telegram.post({"from": author, "chat": ana.chat, "text": text, "date": int(at.timestamp())})
+        await running.press(ana, await ana.ask("/forget", reply_to=old))
+
+    return forget
+
+
+@on_sqlite
+async def test_an_old_answer_is_recognised_though_its_id_was_not_kept(running, telegram, forget_old):  # noqa: F811
+    before = await running.turns(42)
+    [answer] = [turn for turn in before if turn.text == "Lovely."]
+    await forget_old(telegram.me, "Lovely.", answer.at)
+    assert await running.turns(42) == [turn for turn in before if turn != answer]
+
+
+@on_sqlite
+async def test_an_old_note_is_recognised_though_its_id_was_not_kept(running, ana, forget_old):  # noqa: F811
+    async with running.app.memories.open("42") as opened:
+        [note] = [entry for entry in await opened.facts.all() if entry.topic == "notes"]
+    await forget_old(ana.user, f"/remember {note.value}", note.at)
+    assert "notes" not in await running.profile(ana)

@@ -25,6 +25,7 @@ from bot.channels.telegram.activity import Activity, edit_method, send_method
 from bot.channels.telegram.client import GetRawAdministrators
 from bot.channels.telegram.rendering import Part, plain, render
 from bot.channels.telegram.sender import NotAllowedError, RefusedError, Sender
+from bot.channels.telegram.updates import origin_of
 from bot.locales import _
 from bot.queue.incoming import Address, Incoming
 from bot.screen import Notice
@@ -47,6 +48,7 @@ class TelegramScreen:
         if address.is_group and self._message and not self._pressed:  # there it must be clear who is answered
             self._reply_to = ReplyParameters(message_id=self._message)
         self._activity: Activity | None = None
+        self._sent: list[str] = []
 
     async def show(self, notice: Notice) -> list[int]:
         parts = [_with_bold_headings(part, notice.headings) for part in plain(notice.text)]
@@ -61,6 +63,10 @@ class TelegramScreen:
         parts = await asyncio.to_thread(render, markdown)
         activity, self._activity = self._activity, None
         await self._deliver(parts, await activity.hand_over() if activity else None)
+
+    def take_sent(self) -> list[str]:
+        sent, self._sent = self._sent, []
+        return sent
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[None]:
@@ -141,6 +147,7 @@ class TelegramScreen:
                 break
             if sent:
                 delivered.append(sent.message_id)
+                self._sent.append(origin_of(sent, self._sender.bot.id))
         return delivered
 
     async def _send(self, method: SendMessage) -> Message | None:
@@ -163,9 +170,11 @@ class TelegramScreen:
     async def _replace(self, message: int, part: Part, buttons: InlineKeyboardMarkup | None) -> bool:
         """Returns False if the message is too old to edit, or was deleted."""
         try:
-            await self._sender.retry_until_sent(self._chat, edit_method(self._chat, message, part, buttons))
+            edited = await self._sender.retry_until_sent(self._chat, edit_method(self._chat, message, part, buttons))
         except RefusedError:
             return False
+        if isinstance(edited, Message):
+            self._sent.append(origin_of(edited, self._sender.bot.id))
         return True
 
     async def _try_once(self, method: TelegramMethod[T]) -> None:

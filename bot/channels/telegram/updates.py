@@ -58,8 +58,11 @@ def _message(message: Message, me: User) -> Incoming | None:
     elif message.chat.id < 0:
         text = re.sub(rf"^{_mention(me).pattern}[,:]?\s+", "", text, flags=re.IGNORECASE)
     name = command["name"].lower() if command else None
+    quoted = message.reply_to_message
+    if quoted and quoted.forum_topic_created:  # every message in a topic replies to its first
+        quoted = None
     return Incoming(
-        origin=_origin(message, me),
+        origin=origin_of(message, me.id),
         memory=str(message.chat.id),
         address=_address(message),
         person=_person(sender),
@@ -69,7 +72,8 @@ def _message(message: Message, me: User) -> Incoming | None:
         command=name,
         interrupts=Interrupt.KEEP if name == "stop" else None,
         quote=quote_of(message),
-        replies_to=_origin(message.reply_to_message, me) if message.reply_to_message else None,
+        replies_to=origin_of(quoted, me.id) if quoted else None,
+        quoted_at=quoted.date if quoted else None,
         quoted_attachments=attachments_of(message.reply_to_message or message.external_reply),
         quotes_another=message.chat.id < 0 and _author_replied_to(message) not in (None, me.id, sender.id),
         forwarded_from=forwarded_from(message),
@@ -98,9 +102,9 @@ def fingerprint(message: Message, key: str) -> str:
     return hmac.new(key.encode(), json.dumps(content).encode(), "sha256").hexdigest()
 
 
-def _origin(message: Message, me: User) -> str:
-    """With the date, since a new bot, or a chat that was deleted, numbers its messages anew."""
-    return f"telegram:{me.id}:{message.chat.id}:{message.message_id}:{message.date.timestamp():.0f}"
+def origin_of(message: Message, bot: int) -> str:
+    """A message's key. It has the date, since a new bot, or a chat that was deleted, numbers its messages anew."""
+    return f"telegram:{bot}:{message.chat.id}:{message.message_id}:{message.date.timestamp():.0f}"
 
 
 def _press(press: CallbackQuery, origin: str, now: datetime) -> Incoming | None:

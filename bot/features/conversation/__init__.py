@@ -4,7 +4,7 @@ from bot.chat.buttons import StaleError, numbers
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Command, Feature
 from bot.chat.formatting import dated, shorten
-from bot.chat.reply import answer, is_answer, reply_origin
+from bot.chat.reply import answer
 from bot.errors import UsageError
 from bot.locales import N_, _, ngettext
 from bot.screen import Button
@@ -21,12 +21,12 @@ async def retry(chat: Chat, _arguments: str) -> None:
     asked, replies = await chat.memory.conversations.last_exchange(chat.thread)
     if not asked or (asked[-1].sender != chat.sender and not await chat.is_admin()):
         raise UsageError(_("There is nothing to answer again."))
-    await answer(chat, asked, replacing=[turn for turn in replies if is_answer(turn)])  # a person's words stay
+    await answer(chat, asked, replacing=[turn for turn in replies if turn.answers])  # a person's words stay
 
 
 async def retry_pressed(chat: Chat, arguments: str) -> None:
     last = await chat.memory.recent(1, chat.thread)
-    if not last or ([last[0].id] != numbers(arguments) and last[0].origin != reply_origin(chat)):
+    if not last or ([last[0].id] != numbers(arguments) and last[0].answers != chat.incoming.origin):
         raise StaleError
     await chat.screen.retire_buttons()
     await retry(chat, "")
@@ -39,7 +39,7 @@ async def stop(chat: Chat, _arguments: str) -> None:
 
 async def why(chat: Chat, _arguments: str) -> None:
     turns = await chat.memory.recent(LOOK_BACK, chat.thread)
-    reply = next((turn for turn in reversed(turns) if is_answer(turn)), None)
+    reply = next((turn for turn in reversed(turns) if turn.answers), None)
     if not reply:
         raise UsageError(_("I have not answered anything in this conversation yet."))
     await _explain(chat, reply, 0)

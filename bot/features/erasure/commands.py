@@ -1,5 +1,6 @@
 """`/forget`, and the other ways to an erasure."""
 
+import re
 from dataclasses import replace
 
 from anyascii import anyascii
@@ -24,9 +25,11 @@ from bot.features.erasure.confirmation import (
 from bot.features.erasure.eraser import Eraser, Everything, Import
 from bot.features.erasure.listing import done, shortfall, whole_amount
 from bot.features.learning import BudgetedModel
-from bot.locales import _
+from bot.locales import _, ngettext
 from bot.screen import Notice
 from memory import Erasure, Subject
+
+_REMEMBER = re.compile(r"^/remember\S*\s+")  # only the words after the command were stored
 
 
 class Forget(Tool):
@@ -45,14 +48,40 @@ class Forget(Tool):
 
 
 async def forget(chat: Chat, arguments: str) -> None:
-    words = arguments or chat.incoming.quote or ""  # as a reply, it means that message
-    everything = anyascii(words).lower() in ("", "all", anyascii(_("all")))  # people type without accents
-    if arguments and not everything:
-        if not await chat.unless_stopped(_propose_by_meaning(chat, words)):
-            await chat.say(_("Nothing was erased."))
-        return None
-    if not everything or not await chat.is_admin():
-        return await _show(chat, await proposal_for(chat, Subject(words="" if everything else words)))
+    """Propose to erase what the words name, the message that this replies to, or everything."""
+    if not arguments and (chat.incoming.replies_to or chat.incoming.quote):
+        await _propose_message(chat)
+    elif anyascii(arguments).lower() in ("", "all", anyascii(_("all"))):  # people type without accents
+        await _propose_everything(chat)
+    elif not await chat.unless_stopped(_propose_by_meaning(chat, arguments)):
+        await chat.say(_("Nothing was erased."))
+
+
+async def _propose_message(chat: Chat) -> None:
+    memory, incoming, message = chat.memory, chat.incoming, chat.incoming.replies_to
+    not_found = _("I did not find that message in my memory. If I kept what it says, name that: /forget my address")
+    if not message:  # it is in another chat
+        raise UsageError(not_found)
+    if incoming.quote and incoming.quoted_at:
+        await memory.messages.recognise(message, _REMEMBER.sub("", incoming.quote), incoming.quoted_at)
+    links = await memory.messages.links(message)
+    subject = Subject(message=message, sender=await only_sender(chat))
+    if proposal := await proposal_for(chat, subject):
+        await chat.screen.show(proposal)
+    elif import_id := next((link.import_id for link in links if link.import_id), None):
+        await propose_import(chat, str(import_id))
+    elif await Eraser(chat.services).set_aside(memory.id, subject):
+        one_message = ngettext("{count} message", "{count} messages", 1).format(count=1)
+        text = _("I would erase: {amounts}.").format(amounts=one_message)
+        await chat.screen.show(await propose(memory, incoming.person.id, Proposal(subject=subject), text))
+    else:
+        raise UsageError(_("Only this group's admins can do that.") if links else not_found)
+
+
+async def _propose_everything(chat: Chat) -> None:
+    if not await chat.is_admin():  # a member erases only their own part
+        await _show(chat, await proposal_for(chat, Subject()))
+        return
     lines = [await whole_amount(chat.memory)]
     if chat.in_group:
         lines.append(_("That is this group's whole memory."))

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from bot.chat.services import CONSOLIDATE, DAMAGE, Services
 from bot.locales import _
+from bot.queue.inbox import Row
 from bot.queue.incoming import Incoming
 from bot.queue.jobs import Job
 from bot.storage.scratch import sweep
@@ -120,12 +121,16 @@ class Eraser:
             if memory:
                 await memory.scrub()
 
+    async def set_aside(self, memory_id: str, target: Target) -> list[Row]:
+        """The messages that could not be served, and that this erasure takes from the inbox."""
+        return [row for row in await self.inbox.aside(memory_id) if _covers(target, row.incoming)]
+
     async def _erase_outside(self, memory_id: str, target: Target) -> Erased:
         now = self.jobs.clock()
         # It rebuilds the blanked summaries. Run at once, it could still read what is about to go.
         await self.jobs.schedule(memory_id, CONSOLIDATE, now + REWRITE_AFTER)
         await self.jobs.schedule(memory_id, REWRITE, now + REWRITE_AFTER)
-        await self.inbox.remove([row for row in await self.inbox.aside(memory_id) if _covers(target, row.incoming)])
+        await self.inbox.remove(await self.set_aside(memory_id, target))
         if not isinstance(target, Everything):
             return Erased()
         if target.waiting_too:
@@ -171,6 +176,8 @@ async def _alert(services: Services, failure: str | None) -> None:
 def _covers(target: Target, message: Incoming) -> bool:
     """Whether a message that was set aside goes too. It would otherwise come back at the next start."""
     match target:
+        case Subject(message=str(origin), sender=sender):
+            return origin in (message.origin, message.edits) and sender in (None, str(message.person.id))
         case Subject(sender=sender):
             theirs = sender in (None, str(message.person.id))
             has_it = any(matcher(words)(message.text) for words in (target.words, *target.names))

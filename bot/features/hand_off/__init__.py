@@ -133,7 +133,7 @@ async def _to_client(memory: Memory, message: Incoming, services: Services) -> b
         files = [f"[sent a {each.kind} {each.name}".strip() + "]" for each in message.attachments]
         mark = EDITED if message.edits else ""
         stored = mark + "\n".join(filter(None, [message.text, *files]))
-        await memory.add(
+        turns = await memory.add(
             [Turn(role=Role.ASSISTANT, speaker=_PERSON, text=stored, at=message.at, origin=message.origin)]
         )
         if not unasked:
@@ -148,6 +148,8 @@ async def _to_client(memory: Memory, message: Incoming, services: Services) -> b
             sent += await _pass_files(client, message)
         except UsageError:
             return False
+        for turn in turns:
+            await memory.messages.link_all(client.take_sent(), turn=turn.id)
     for number in sent:  # a client's reply to one of these is for a person
         await services.relays.add(int(memory.id), number, memory.id)
     return bool(sent)

@@ -43,6 +43,7 @@ async def import_upload(chat: Chat, message: Incoming, _attachment: Attachment, 
     await jobs.schedule(chat.memory.id, INDEX, chat.now)
     await chat.unless_stopped(chat.memory.update_index(words_only=True))
     await _report(chat, report)
+    await chat.memory.messages.link_all([message.origin, *chat.screen.take_sent()], import_id=report.import_id)
     return []
 
 

@@ -31,6 +31,10 @@ async def remember(chat: Chat, arguments: str) -> None:
     secret = _("Kept. It looks like a password or a key, so I will bring it up only when you ask for it.")
     kept = secret if entry.secret else _("I will remember: “{text}”. It is pinned 📌 in /memory.").format(text=text)
     await chat.say(f"✅ {kept}", [] if entry in known else [await _undo_button(chat, entry)])
+    messages = [chat.incoming.origin, *chat.screen.take_sent()]
+    if not arguments and chat.incoming.replies_to:  # the note is a copy of that message
+        messages.append(chat.incoming.replies_to)
+    await chat.memory.messages.link_all(messages, entry=entry.id)
 
 
 async def ask_correction(chat: Chat, arguments: str) -> None:

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bot.chat.context import Chat
-from bot.chat.reply import REPLY
 from bot.chat.services import Services
 from bot.chat.tool_loop import ToolLoop
 from bot.errors import LimitError
@@ -43,8 +42,8 @@ async def _deliver(services: Services, screen: Screen, memory: Memory, reminder:
     if reminder.rule and await _is_paused(memory, screen):
         await memory.reminders.advance(reminder, memory.clock())
         return None
-    origin = f"{REPLY}briefing:{reminder.id}:{reminder.next_time}"
-    answer, remark = await memory.conversations.by_origin(origin), _("I could not write this for you just now.")
+    origin = f"briefing:{reminder.id}:{reminder.next_time}"
+    answer, remark = await memory.conversations.answer_to(origin), _("I could not write this for you just now.")
     if not answer and await _claim(memory, origin):
         try:
             await services.alerts.spend_one(memory.id)
@@ -58,6 +57,7 @@ async def _deliver(services: Services, screen: Screen, memory: Memory, reminder:
     if not answer:
         return await remind(screen, memory, reminder, remark)
     await screen.answer(answer.text)
+    await memory.messages.link_all(screen.take_sent(), turn=answer.id)
     await memory.reminders.advance(reminder, memory.clock())
 
 
@@ -124,11 +124,11 @@ async def _write(chat: Chat, reminder: Reminder) -> Turn:
     await loop.run()
     answer = replace(
         unasked(loop.text, chat.now, reminder.sender),
-        origin=chat.incoming.origin,
+        answers=chat.incoming.origin,
         shown=loop.shown,
         cut=not loop.complete,
     )
     async with memory.transaction(epoch=epoch):
         if await _is_unchanged(memory, reminder):
-            await memory.add([answer], chat.thread)
+            [answer] = await memory.add([answer], chat.thread)
     return answer

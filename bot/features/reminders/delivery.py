@@ -69,7 +69,10 @@ async def remind(screen: Screen, memory: Memory, reminder: Reminder, remark: str
     await screen.show(Notice(f"⏰ {text}", (tuple(snoozes), (Button(_("Done"), f"done {reminder.id}"),))))
     async with memory.transaction():
         if await memory.reminders.advance(reminder, now):
-            await memory.add([unasked(text, now, reminder.sender)], reminder.thread)
+            [turn] = await memory.add([unasked(text, now, reminder.sender)], reminder.thread)
+            sent = screen.take_sent()
+            await memory.messages.link_all(sent, turn=turn.id)
+            await memory.messages.link_all(sent, reminder=reminder.id)
 
 
 def unasked(text: str, at: datetime, sender: str | None = None) -> Turn:

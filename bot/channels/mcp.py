@@ -88,7 +88,7 @@ async def make_server(app: App, user: str, *, beside_the_bot: bool = False) -> M
         async with opened() as memory:
             if app.models.configured and await memory.conversations.count(State.PENDING):
                 await app.models.load()
-                await app.inject(catch_up, memory=memory)
+                await catch_up(memory, app)
             text, _sources = await memory.lookup.tally(tags or (), words, first, to, by)
             return _within_limit(text)
 

@@ -36,6 +36,7 @@ from .index.embedder import LocalEmbedder as LocalEmbedder
 from .memories import Memories as Memories, Restored as Restored
 from .memory import Memory as Memory
 from .options import DEFAULT_EMBEDDER as DEFAULT_EMBEDDER, Options as Options
+from .pages.pages import SubjectPage as SubjectPage
 from .protocols import (
     Clock as Clock,
     Embedder as Embedder,
@@ -56,6 +57,7 @@ from .records import (
     Event as Event,
     Hit as Hit,
     Kind as Kind,
+    Mention as Mention,
     MessageLink as MessageLink,
     Recalled as Recalled,
     Record as Record,

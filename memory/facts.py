@@ -37,7 +37,7 @@ class Facts:
     async def history(self, entry: int) -> list[Entry]:
         """Every version of this entry's key, the latest last. Empty if it was erased."""
         found = await self._store.logbook.get([entry])
-        return await self._store.logbook.history(found[0].topic, found[0].key) if found else []
+        return await self._store.logbook.history(*found[0].place) if found else []
 
     def is_forbidden(self, text: str) -> bool:
         """By the template's `never`."""

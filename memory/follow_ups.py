@@ -70,7 +70,7 @@ class FollowUps:
 
     async def _mark(self, plan: Plan) -> str:
         """Rewording or pinning a plan gives it a new id, so it goes by that of its first version."""
-        history = await self._store.logbook.history(plan.entry.topic, plan.entry.key)
+        history = await self._store.logbook.history(*plan.entry.place)
         return f"{KEPT}follow-up.{min((each.id for each in history), default=0)}.{plan.starts.date()}"
 
 

@@ -28,6 +28,7 @@ from memory.follow_ups import FollowUps
 from memory.index.index import Index
 from memory.messages import Messages
 from memory.options import Options
+from memory.pages.pages import Pages
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.recall.lookup import Lookup
 from memory.recall.recall import Recall
@@ -38,6 +39,7 @@ from memory.records import (
     Entry,
     Hit,
     Kind,
+    Mention,
     Query,
     Recalled,
     Role,
@@ -83,6 +85,7 @@ class Memory:
         self.refusals = Refusals(store)
         self.lookup = Lookup(store, self.events, self.zone)
         self.index = Index(store, embedder)
+        self.pages = Pages(store, self.index, clock)
         self.recaller = Recall(store, self.index, options)
         self._record = record
         self._stems = lru_cache(STEMMED_TEXTS)(indexed_stems)  # a preview's pages and the erasure read the same texts
@@ -142,10 +145,10 @@ class Memory:
                     return entry
             return await self.store.logbook.append(replace(line, key=f"line_{await self.store.counters.take('line')}"))
         for wrong in await self.store.logbook.get([refutes]):
-            latest = (await self.store.logbook.history(wrong.topic, wrong.key))[-1]
+            latest = (await self.store.logbook.history(*wrong.place))[-1]
             if latest.pinned or latest.author is Author.USER or latest.topic == INSTRUCTIONS:
                 raise InputError("Only the user can overrule an instruction, or what they wrote or pinned.")
-            return await self.store.logbook.append(replace(line, topic=wrong.topic, key=wrong.key, refutes=True))
+            return await self.store.logbook.append(replace(line, **wrong.place._asdict(), refutes=True))
         raise InputError(f"There is no entry {refutes}.")
 
     async def correct(self, entry: Entry, value: str | None) -> Entry:
@@ -169,6 +172,13 @@ class Memory:
             if muted != entry.muted:
                 await blank_summaries(self.store, entry.sources)
             return await self.store.logbook.append(flagged)
+
+    async def set_mention(self, entry: Entry, mention: Mention) -> Entry:
+        """The user's word on when a fact enters a request. AUTO also says that it is not sensitive."""
+        entry = replace(entry, when_relevant=mention is Mention.RELEVANT, unlabelled=False)
+        if mention is Mention.AUTO:
+            entry = replace(entry, sensitive=False)
+        return await self.flag(entry, pinned=mention is Mention.ALWAYS, muted=mention is Mention.MUTED)
 
     # Reading
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from enum import StrEnum
+from typing import NamedTuple
 
 ORDINARY = 0.5  # an entry's importance, unless someone gives one
 PHOTO_MARK = "[photo: "  # opens the last line of a turn, where a model describes its photos
@@ -46,6 +47,23 @@ class Author(StrEnum):
     MODEL = "model"  # the chat model through a tool, or another assistant over MCP
     USER = "user"
     IMPORT = "import"  # another assistant's saved memory
+
+
+class Mention(StrEnum):
+    """When a fact enters a request."""
+
+    AUTO = "auto"  # in the profile if it belongs there, and otherwise when relevant
+    ALWAYS = "always"
+    RELEVANT = "relevant"  # only when the message bears on it
+    MUTED = "muted"
+
+
+class Place(NamedTuple):
+    """Where a fact is filed. All its versions share this."""
+
+    topic: str
+    key: str
+    subject: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +174,7 @@ def document_reference(document: int) -> str:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Entry:
-    """A line of the logbook. Of those with one topic and key, the one said last is current.
+    """A line of the logbook. Of those with one subject, topic and key, the one said last is current.
 
     The store fills in `id`, `supersedes` and `current`.
     """
@@ -168,13 +186,19 @@ class Entry:
     said_at: datetime  # when its latest source was said
     author: Author = Author.CONSOLIDATION
     sources: tuple[int, ...] = ()
-    about: str | None = None  # who, when it is not the user
+    subject: str | None = None  # the person, pet or project that it is about; None for the user
+    about: str | None = None  # who told it, where several people speak
     sender: str | None = None  # in a shared memory, whose words it rests on; the store fills it in
     due: datetime | None = None  # an appointment's time
     importance: float = ORDINARY  # from 0 to 1
     reason: str | None = None
     triggers: tuple[str, ...] = ()
     refutes: bool = False  # what it supersedes was wrong, rather than true until now
+    yearly: str | None = None  # MM-DD, of a birthday or an anniversary
+    sensitive: bool = False  # a person would not want it brought up unasked
+    safety: bool = False  # such as an allergy: it stays in the profile, even if it is sensitive
+    unlabelled: bool = False  # no model has been asked for its subject and sensitivity yet
+    when_relevant: bool = False  # the user's setting, as the next two are
     pinned: bool = False
     muted: bool = False
     secret: bool = False  # kept for recall only
@@ -183,6 +207,25 @@ class Entry:
     id: int = 0
     supersedes: int | None = None
     current: bool = False
+
+    @property
+    def place(self) -> Place:
+        return Place(self.topic, self.key, self.subject)
+
+    @property
+    def full_key(self) -> str:
+        """The key as the profile shows it, with the subject's name."""
+        return f"{self.key} ({self.subject})" if self.subject else self.key
+
+    @property
+    def mention(self) -> Mention:
+        if self.muted:
+            return Mention.MUTED
+        if self.pinned:
+            return Mention.ALWAYS
+        if self.when_relevant or (self.sensitive and not self.safety):
+            return Mention.RELEVANT
+        return Mention.AUTO
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -200,7 +243,10 @@ class Event:
     amount: float | None = None
     unit: str | None = None  # of the amount: "EUR", "km"
     author: Author = Author.CONSOLIDATION
-    about: str | None = None  # who, when it is not the user
+    subject: str | None = None  # the person, pet or project that it is about; None for the user
+    sensitive: bool = False  # a person would not want it brought up unasked
+    unlabelled: bool = False  # no model has been asked for its subject and sensitivity yet
+    about: str | None = None  # who told it, where several people speak
     sender: str | None = None  # in a shared memory, whose words it rests on
     muted: bool = False
     secret: bool = False  # kept for recall only
@@ -209,7 +255,12 @@ class Event:
     @property
     def wording(self) -> str:
         """All the words by which it can be found."""
-        return f"{self.about}: " * bool(self.about) + self.text + f" ({', '.join(self.tags)})" * bool(self.tags)
+        text = self.text
+        if self.subject and self.subject not in text:
+            text = f"{self.subject}: {text}"
+        if self.about:
+            text = f"{self.about}: {text}"
+        return f"{text} ({', '.join(self.tags)})" if self.tags else text
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -128,12 +128,12 @@ class Reminders:
 
     async def for_plan(self, entry: Entry) -> Reminder | None:
         """The one that was set for this plan, or for an earlier version of it."""
-        versions = {version.id for version in await self._store.logbook.history(entry.topic, entry.key)}
+        versions = {version.id for version in await self._store.logbook.history(*entry.place)}
         return next((each for each in await self.all() if each.entry in versions and each.due), None)
 
     async def for_dropped(self, retraction: Entry) -> list[Reminder]:
         """Those that seem to serve what was retracted, even if they were asked for apart from it."""
-        history = await self._store.logbook.history(retraction.topic, retraction.key)
+        history = await self._store.logbook.history(*retraction.place)
         versions = [entry for entry in history if entry.value]
         if not versions:
             return []
@@ -153,8 +153,8 @@ class Reminders:
     async def moved_plans(self) -> AsyncIterator[Entry]:
         """The entries that were retracted, or whose time was set, moved or dropped, since this last ran to its end."""
         learned = await self._store.logbook.after(await self._store.counters.read("offered"))
-        for entry in {(entry.topic, entry.key): entry for entry in learned}.values():
-            history = await self._store.logbook.history(entry.topic, entry.key)
+        for entry in {entry.place: entry for entry in learned}.values():
+            history = await self._store.logbook.history(*entry.place)
             before = next((old for old in reversed(history) if old.id < learned[0].id), None)
             # The merge pass retracts a key with its own sources, when it has only moved the value.
             dropped = entry.value is None and len(history) > 1 and entry.sources != history[-2].sources

@@ -29,7 +29,7 @@ class Visibility:
         refused: Refused,
     ) -> None:
         self.refused = refused
-        self._keys = {(entry.topic, entry.key) for entry in muted}
+        self._keys = {entry.place for entry in muted}
         telling = [entry.value for entry in muted if entry.value and len(entry.value) >= TELLING_CHARS]
         self._values = {stems for stems in map(stems_of, telling) if stems}
         self._entries = {entry.id for entry in muted}
@@ -45,7 +45,7 @@ class Visibility:
             return False
         match record:
             case Entry():
-                return (record.topic, record.key) not in self._keys
+                return record.place not in self._keys
             case Event():
                 return not (record.muted or self._cited.intersection(record.sources) or self._repeats(record.text))
             case Reminder():

@@ -340,7 +340,7 @@ class Consolidator:
 
     async def _is_logged(self, entry: Entry) -> bool:
         """A retry repeats what a cut-off reply has already told."""
-        history = await self._store.logbook.history(entry.topic, entry.key)
+        history = await self._store.logbook.history(*entry.place)
         return any((old.value, old.sources) == (entry.value, entry.sources) for old in history)
 
     async def _summarise(self, patch: Patch, reading: _Reading) -> None:

@@ -11,7 +11,7 @@ from memory.consolidation.profile import PLANS, fit_profile, is_list
 from memory.consolidation.prompt import merging_request
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
-from memory.records import Author, Entry
+from memory.records import Author, Entry, Mention
 from memory.text.dates import undated
 from memory.text.matching import Wording, wording
 from memory.text.secrets import has_secret
@@ -56,7 +56,7 @@ async def merge_if_due(store: Store, model: MemoryModel, budget: int, now: datet
 def merged(changes: Sequence[Change], shown: Sequence[Entry], current: Sequence[Entry], now: datetime) -> list[Entry]:
     """The entries to append. A new value carries the sources of all that it absorbs, so that erasure finds it."""
     at = {(entry.topic, entry.key): entry for entry in shown}
-    taken = {(entry.topic, entry.key) for entry in current} - at.keys()
+    taken = {(entry.topic, entry.key) for entry in current if not entry.subject} - at.keys()
     last_word = {(change.topic, change.key): change for change in changes}
     leaving = [at[place] for place, change in last_word.items() if change.op == "retract" and place in at]
     written = {}
@@ -69,7 +69,9 @@ def merged(changes: Sequence[Change], shown: Sequence[Entry], current: Sequence[
 
 
 def _is_mergeable(entry: Entry) -> bool:
-    """What the user wrote stays as written, and a list keeps a key for each item."""
+    """What the user wrote stays as written, and a list keeps a key for each item. The rest is not in the profile."""
+    if entry.subject or entry.mention is not Mention.AUTO or entry.safety or entry.yearly:
+        return False
     return entry.author is not Author.USER and not entry.pinned and not is_list(entry.topic)
 
 

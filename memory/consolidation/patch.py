@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Annotated, Literal
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -32,6 +33,7 @@ MAX_CHANGES = 60  # and as many events
 MAX_TAGS = 8
 SECRET_CHARS = 4  # a shorter one would be found in any text
 MAX_TRIGGERS = 8
+LEAP_YEAR = 2000
 _PARTS = {"changes": list, "events": list, "said_by": list, "summary": str}
 
 
@@ -57,6 +59,11 @@ def _first_day(value: object) -> object:
     return f"{value}-01"[:10] if isinstance(value, str) else value
 
 
+def month_and_day(value: str) -> str:
+    """Check a yearly date, and return it as MM-DD. A year before it is dropped."""
+    return f"{date.fromisoformat(f'{LEAP_YEAR}-{value[-5:]}'):%m-%d}"
+
+
 def _or_default(value: object, validate: ValidatorFunctionWrapHandler) -> object:
     try:
         return validate(value)
@@ -69,6 +76,8 @@ _OPTIONAL = WrapValidator(_or_default)
 _Name = Annotated[str, StringConstraints(min_length=1, max_length=NAME_CHARS), _LINE]
 _Value = Annotated[str, StringConstraints(max_length=VALUE_CHARS), _LINE]
 _Label = Annotated[_Name | None, _OPTIONAL]
+_Flag = Annotated[bool, _OPTIONAL]
+_Yearly = Annotated[Annotated[str, AfterValidator(month_and_day)] | None, _OPTIONAL]
 _Names = Annotated[tuple[OnErrorOmit[_Name], ...], BeforeValidator(_listed), _OPTIONAL]
 _Numbers = Annotated[tuple[OnErrorOmit[int], ...], BeforeValidator(_listed), _OPTIONAL]
 _Secret = Annotated[str, StringConstraints(min_length=SECRET_CHARS, max_length=VALUE_CHARS), _LINE]
@@ -87,7 +96,11 @@ class Change(BaseModel):
     reason: Annotated[_Value | None, _OPTIONAL] = None
     triggers: _Names = ()
     due: Annotated[datetime | None, BeforeValidator(_with_hour), _OPTIONAL] = None  # local, unless it has an offset
-    refutes: Annotated[bool, _OPTIONAL] = False
+    refutes: _Flag = False
+    subject: _Label = None
+    sensitive: _Flag = False
+    safety: _Flag = False
+    yearly: _Yearly = None
     label: _Label = None
     topic_label: _Label = None
 
@@ -102,6 +115,8 @@ class ReportedEvent(BaseModel):
     on: Annotated[
         date | None, Field(ge=date(1900, 1, 1), le=date(2200, 1, 1)), BeforeValidator(_first_day), _OPTIONAL
     ] = None
+    subject: _Label = None
+    sensitive: _Flag = False
     tags: _Names = ()
     amount: Annotated[float | None, Field(gt=-1e15, lt=1e15), _OPTIONAL] = None
     unit: _Label = None

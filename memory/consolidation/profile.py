@@ -62,7 +62,7 @@ def fit_profile(entries: Sequence[Entry], tokens: int, now: datetime | None = No
     for entry in ranked:
         if now and has_passed(entry, now):
             continue
-        cost = count_tokens(f" {_json(entry.key)}: {_json(_value(entry, dating))},")
+        cost = count_tokens(f" {_json(entry.full_key)}: {_json(_value(entry, dating))},")
         cost += 0 if entry.topic in topics else count_tokens(f" {_json(entry.topic)}:")
         if cost <= room:
             kept.append(entry)
@@ -72,8 +72,8 @@ def fit_profile(entries: Sequence[Entry], tokens: int, now: datetime | None = No
             break
     while kept and count_tokens(render(kept, dating, items)) > tokens:  # the parts' counts only estimate the whole's
         kept.pop()
-    places = {(entry.topic, entry.key) for entry in kept}
-    dormant = tuple(entry for entry in ranked if (entry.topic, entry.key) not in places)
+    places = {entry.place for entry in kept}
+    dormant = tuple(entry for entry in ranked if entry.place not in places)
     return Profile(render(kept, dating, items), tuple(sorted(kept, key=_place)), dormant)
 
 
@@ -84,7 +84,7 @@ def render(entries: Iterable[Entry], now: datetime | None = None, items: Mapping
     """
     topics: dict[str, dict[str, str]] = {}
     for entry in sorted(entries, key=_place):
-        topics.setdefault(entry.topic, {})[entry.key] = _value(entry, now)
+        topics.setdefault(entry.topic, {})[entry.full_key] = _value(entry, now)
     for topic, values in topics.items():
         if (missing := items.get(topic, 0) - len(values)) > 0:
             values["…"] = f"{missing} more items"
@@ -97,7 +97,7 @@ def _priority(entry: Entry) -> tuple[object, ...]:
 
 
 def _place(entry: Entry) -> tuple[str, str]:
-    return entry.topic, entry.key
+    return entry.topic, entry.full_key
 
 
 def _value(entry: Entry, now: datetime | None) -> str:

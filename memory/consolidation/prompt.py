@@ -41,8 +41,18 @@ and all that depended on it. Repeat nothing.
 - Topic "instructions" is how the user always wants to be answered. "plans" is goals and appointments, with their \
 dates. A list is a topic such as "shopping_list" or "todo_list", with a key for each item.
 - "triggers": 2 or 3 situations in which the fact matters though nobody mentions it.
-- Optional: "due" (an appointment's YYYY-MM-DDTHH:MM), "importance" (0 to 1; high for health, feeling, big days), \
-"refutes": true (the old value was a mistake).
+- Optional: "due" (an appointment's YYYY-MM-DDTHH:MM), "yearly" (a birthday's or anniversary's MM-DD), "importance" \
+(0 to 1; high for health, feeling, big days), "refutes": true (the old value was a mistake), "safety": true (an \
+allergy or another danger that any advice must respect).
+"""
+
+_SUBJECTS = """
+Any item may have:
+- "subject": the person, pet or project that it is about, unless that is the user. Reuse a known subject's name; tell \
+namesakes apart, as "Anna (work)". Set a person's keys "relation" and, once told, "name". A project's topic is \
+"project".
+- "sensitive": true if one would not want it brought up unasked, as illness, sex, debt, grief or a secret. Give such a \
+fact 5 triggers, from its broad field to requests that need it, and keep it out of the summary.
 """
 
 _EVENTS = """
@@ -65,9 +75,11 @@ _EXAMPLE_EVENTS = """\
 "events": [{"sources": [71], "text": "Bought gloves for 30 EUR", "on": "2021-03-08", "tags": ["expense", "clothes"], \
 "amount": 30, "unit": "EUR"}], """
 
-LEARN = _ROLE.format(shape='{"changes": [...], "events": [...], "summary": "..."}') + _FACTS + _EVENTS + _SUMMARY
+LEARN = _ROLE.format(shape='{"changes": [...], "events": [...], "summary": "..."}') + _FACTS + _EVENTS
+LEARN += _SUBJECTS + _SUMMARY
 LEARN += _EXAMPLE_EVENTS + '"summary": "..."}'
-LEARN_FACTS = _ROLE.format(shape='{"changes": [...], "summary": "..."}') + _FACTS + _SUMMARY + '"summary": "..."}'
+LEARN_FACTS = _ROLE.format(shape='{"changes": [...], "summary": "..."}') + _FACTS + _SUBJECTS
+LEARN_FACTS += _SUMMARY + '"summary": "..."}'
 DRAW_EVENTS = (
     _ROLE.format(shape='{"events": [{"sources": [...], "text": "...", "on": "...", "tags": [...]}]}') + _EVENTS
 )
@@ -114,6 +126,10 @@ def _object(required: Mapping[str, object], **optional: object) -> dict[str, obj
 
 _CHANGE = _object(
     {"sources": _SOURCES, "op": {"enum": ["set", "retract"], **_TEXT}, "topic": _TEXT, "key": _TEXT, "value": _TEXT},
+    subject=_TEXT,
+    sensitive={"type": "boolean"},
+    safety={"type": "boolean"},
+    yearly=_TEXT,
     label=_TEXT,
     topic_label=_TEXT,
     triggers=_TEXTS,
@@ -123,6 +139,8 @@ _CHANGE = _object(
 )
 _EVENT = _object(
     {"sources": _SOURCES, "text": _TEXT, "on": _TEXT, "tags": _TEXTS},
+    subject=_TEXT,
+    sensitive={"type": "boolean"},
     amount={"type": "number"},
     unit=_TEXT,
     replaces={"type": "integer"},

@@ -41,7 +41,7 @@ class Template(BaseModel):
 
     def unknown(self, entries: Iterable[Entry]) -> list[str]:
         """The fields that no entry fills yet, as `topic.field`."""
-        filled = {(entry.topic, self._field_name(entry.topic, entry.key)) for entry in entries}
+        filled = {(entry.topic, self._field_name(entry.topic, entry.key)) for entry in entries if not entry.subject}
         fields = ((topic, name) for topic in self.topics for name in self.topics[topic].fields)
         return [f"{topic}.{name}" for topic, name in fields if (topic, name) not in filled]
 

@@ -106,7 +106,7 @@ def _ids(records: Iterable[Item]) -> list[int]:
 
 
 async def _erase_entries(store: Store, entries: Sequence[Entry], undoing: bool) -> None:
-    histories = [await store.logbook.history(*key) for key in {(entry.topic, entry.key) for entry in entries}]
+    histories = [await store.logbook.history(*key) for key in {entry.place for entry in entries}]
     await store.logbook.drop(erased := set(_ids(entries)))
     for history in filter(None, histories):
         last, left = history[-1], [entry for entry in history if entry.id not in erased]
@@ -114,7 +114,7 @@ async def _erase_entries(store: Store, entries: Sequence[Entry], undoing: bool) 
             await store.logbook.drop(_ids(left))
         elif left[-1].value not in (None, last.value) and not undoing:
             await store.logbook.append(replace(last, value=None, sources=(), due=None, reason=None, triggers=()))
-        await store.logbook.elect(last.topic, last.key)
+        await store.logbook.elect(*last.place)
 
 
 async def _blank_summaries(store: Store, erasure: Erasure) -> None:

@@ -85,12 +85,12 @@ async def _entries(
 ) -> list[Entry]:
     """The notes that the message made, in all their versions, and the facts that were drawn from its turns."""
     linked = {link.entry for link in links}
-    notes = {(entry.topic, entry.key) for entry in logbook if entry.id in linked}
+    notes = {entry.place for entry in logbook if entry.id in linked}
     entries = []
     for entry in logbook:
         others = [turn for turn in entry.sources if turn not in turn_ids]
         is_drawn = len(others) < len(entry.sources) and not _is_said_in(entry.value, await store.turns.get(others))
-        if is_drawn or (entry.topic, entry.key) in notes:
+        if is_drawn or entry.place in notes:
             entries.append(entry)
     return entries
 

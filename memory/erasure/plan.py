@@ -149,8 +149,8 @@ def _with_history(matcher: SubjectMatcher, entries: Sequence[Entry], logbook: Se
 
     A retraction is about what it took back.
     """
-    keys, ids = {(entry.topic, entry.key) for entry in entries}, {entry.id for entry in entries}
-    versions = [entry for entry in logbook if (entry.topic, entry.key) in keys and matcher.may_erase(entry.sender)]
+    keys, ids = {entry.place for entry in entries}, {entry.id for entry in entries}
+    versions = [entry for entry in logbook if entry.place in keys and matcher.may_erase(entry.sender)]
     ids.update(entry.id for entry in versions if not matcher.is_unrelated(entry))
     return [entry for entry in versions if entry.id in ids or (entry.value is None and entry.supersedes in ids)]
 
@@ -179,7 +179,7 @@ async def _paraphrases(
 
 async def _nearest_facts(matcher: SubjectMatcher, entries: list[Entry], embedder: Embedder) -> list[Entry]:
     """Chooses among one message's facts, none of which has the subject's words: "little girl" means the daughter."""
-    if len({(entry.topic, entry.key) for entry in entries}) < 2 or matcher.is_whole_member or matcher.subject.document:
+    if len({entry.place for entry in entries}) < 2 or matcher.is_whole_member or matcher.subject.document:
         return entries
     if not matcher.subject.words:
         return []

@@ -226,15 +226,15 @@ async def _erase_missing(store: Store, snapshot: _Snapshot, ours: Ancestry) -> N
     # Where an earlier value was current afterwards, an import was undone, and that value is current again.
     entries = await store.logbook.get(gone["entries"])
     still_current = {
-        (entry.topic, entry.key)
+        entry.place
         for entry in await store.logbook.all()
         if entry.id <= shared["entries"] and snapshot.has("current", entry.id)
     }
-    undone = tuple(entry for entry in entries if (entry.topic, entry.key) in still_current)
+    undone = tuple(entry for entry in entries if entry.place in still_current)
     await erase(store, Erasure(entries=undone), undoing=True)
     erasure = Erasure(
         turns=tuple(turns),
-        entries=tuple(entry for entry in entries if (entry.topic, entry.key) not in still_current),
+        entries=tuple(entry for entry in entries if entry.place not in still_current),
         events=tuple(events),
         reminders=tuple(await store.reminders.get(gone["reminders"])),
         conversations=tuple(await store.conversations.get(gone["conversations"])),

@@ -85,7 +85,7 @@ def searchable_text(record: Turn | Statement) -> str:
     match record:
         case Entry():
             key = record.key.replace("_", " ")
-            parts = (record.topic, key, record.value, record.about, record.reason, *record.triggers)
+            parts = (record.topic, key, record.value, record.subject, record.about, record.reason, *record.triggers)
             return " ".join(part for part in (*parts, record.label, record.topic_label) if part)
         case Event():
             return record.wording

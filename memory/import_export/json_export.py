@@ -61,7 +61,9 @@ async def export_member(shared: Memory, sender: str) -> dict[str, object]:
     entries = [entry for entry in held.entries if entry.sender == sender]
     return {
         "turns": [turn_fields(turn, sender) for turn in held.turns if turn.sender == sender],
-        "logbook": [{"topic": e.topic, "key": e.key, "value": e.value, "at": e.said_at.isoformat()} for e in entries],
+        "logbook": [
+            {"topic": e.topic, "key": e.full_key, "value": e.value, "at": e.said_at.isoformat()} for e in entries
+        ],
         "events": [
             asdict(e) | {"on": str(e.on), "said_at": e.said_at.isoformat()} for e in held.events if e.sender == sender
         ],
@@ -79,7 +81,7 @@ def _as_json(held: Snapshot, extra: Mapping[str, object]) -> str:
     profile: dict[str, dict[str, str | None]] = {}
     for entry in held.entries:
         if entry.current:
-            profile.setdefault(entry.topic, {})[entry.key] = entry.value
+            profile.setdefault(entry.topic, {})[entry.full_key] = entry.value
     export = {
         "mnemogram": VERSION,
         "user": held.user,

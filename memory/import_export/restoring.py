@@ -119,7 +119,7 @@ class ExportImporter(Importer):
 
     async def _store_entry(self, memory: Memory, entry: Entry) -> None:
         key = await self._key_for(memory.store, entry)
-        for old in await memory.store.logbook.history(entry.topic, key):
+        for old in await memory.store.logbook.history(entry.topic, key, entry.subject):
             if _is_same(old, entry) and old.id not in self._entries.values():
                 self._entries[entry.id] = old.id
                 self.skipped[SkipReason.KNOWN] += 1

@@ -184,7 +184,7 @@ class Importer:
     async def _store_other(self, memory: Memory, record: Record) -> None:
         """A saved memory that is in its key's history stays as it is: the user may have corrected it since."""
         if isinstance(record, Entry):
-            if any(old.value == record.value for old in await memory.store.logbook.history(record.topic, record.key)):
+            if any(old.value == record.value for old in await memory.store.logbook.history(*record.place)):
                 self.skipped[SkipReason.KNOWN] += 1
             else:
                 await self._append_entry(memory, record)

@@ -107,6 +107,22 @@ class Index:
                 state.passages = await self._count()
                 await state.write(self._store)
 
+    async def refresh(self, entries: Collection[int], events: Collection[int]) -> None:
+        """Cut anew the statements whose subject was changed in this transaction, since it is part of their text."""
+        store, state = self._store, await self.state()
+        changed: list[Record] = [
+            *await store.logbook.get(entry for entry in entries if entry <= state.entry),
+            *await store.events.get(event for event in events if event <= state.event),
+        ]
+        if not changed:
+            return
+        for column, ids in (("entry", entries), ("event", events)):
+            sql = f"DELETE FROM passages WHERE memory_id = :memory AND {column} {IN_LIST}"
+            await store.db.rows(sql, ids=as_list(ids))
+        state.passages = await self._count()
+        await self._insert(await asyncio.to_thread(_drafts, changed), state)
+        await state.write(store)
+
     async def close(self) -> None:
         if self._background:
             self._background.cancel()

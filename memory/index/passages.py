@@ -99,7 +99,7 @@ def time_of(record: Record) -> datetime:
 
 
 def statement(entry: Entry) -> str:
-    subject = ", ".join(filter(None, (entry.about, entry.topic, entry.key))).replace("_", " ")
+    subject = ", ".join(filter(None, (entry.about, entry.subject, entry.topic, entry.key))).replace("_", " ")
     return f"{subject}: {entry.value}" + (f" ({entry.reason})" if entry.reason else "")
 
 

@@ -83,7 +83,7 @@ def _part(
     excerpts, hits = [], []
     for statement in candidate.passages:
         if isinstance(record := records.get(statement.id), Entry):
-            own = tuple(each for each in revisions if (each.entry.topic, each.entry.key) == (record.topic, record.key))
+            own = tuple(each for each in revisions if each.entry.place == record.place)
             if own or not _is_replaced(record, records):
                 excerpts.append(Excerpt(statement, record, revisions=own))
                 hits.append(replace(ranking.hit(row, source), source=record, text=statement.text(record)))
@@ -144,15 +144,15 @@ async def _revisions_of(store: Store, turns: Collection[int]) -> dict[int, list[
     if not turns:
         return {}
     outdated = await store.db.rows(
-        f"""SELECT c.turn, e.id, e.topic, e.key FROM citations c CROSS JOIN entries e
+        f"""SELECT c.turn, e.id, e.topic, e.key, e.subject FROM citations c CROSS JOIN entries e
             WHERE c.memory_id = :memory AND c.turn {IN_LIST}
               AND e.memory_id = :memory AND e.id = c.entry AND e.current = FALSE""",
         ids=as_list(turns),
     )
-    histories = {key: await store.logbook.history(*key) for key in {(row["topic"], row["key"]) for row in outdated}}
+    histories = {key: await store.logbook.history(*key) for key in {tuple(row[2:]) for row in outdated}}
     found = defaultdict[int, dict[int, Revision]](dict)
-    for turn, entry, topic, key in outdated:
-        history = histories[topic, key]
+    for turn, entry, topic, key, subject in outdated:
+        history = histories[topic, key, subject]
         for place, then in enumerate(history):
             latest = history[-1]
             if then.id == entry and then.value != latest.value and turn not in latest.sources:

@@ -108,8 +108,8 @@ class Lookup:
         found += [
             entry for hit in hits if isinstance(hit.source, Turn) for entry in await logbook.citing(hit.source.id)
         ]
-        keys = {(entry.topic, entry.key) for entry in found}
-        current = [entry for entry in await logbook.current() if (entry.topic, entry.key) in keys]
+        keys = {entry.place for entry in found}
+        current = [entry for entry in await logbook.current() if entry.place in keys]
         places = [copies for copies in every[:BRIEF_PLACES] if copies[0].source not in current]
         places.sort(key=lambda copies: time_of(copies[0].source))
         sections = {
@@ -124,8 +124,8 @@ class Lookup:
     async def topic(self, topic: str) -> tuple[str, list[Entry]]:
         """The current entries, then what they replaced."""
         entries = (await visibility(self._store)).filter(await self._store.logbook.all())
-        secret = {(entry.topic, entry.key) for entry in entries if entry.current and entry.secret}
-        every = [entry for entry in entries if (entry.topic, entry.key) not in secret and not entry.secret]
+        secret = {entry.place for entry in entries if entry.current and entry.secret}
+        every = [entry for entry in entries if entry.place not in secret and not entry.secret]
         ours = [entry for entry in every if entry.topic.casefold() == topic.strip().casefold()]
         if not ours:
             return f"There is no such topic. These exist: {', '.join(sorted({e.topic for e in every})) or 'none'}.", []
@@ -179,7 +179,7 @@ class Lookup:
         return lines
 
     async def _fate(self, entry: Entry, zone: tzinfo) -> str:
-        history = await self._store.logbook.history(entry.topic, entry.key)
+        history = await self._store.logbook.history(*entry.place)
         if not history or history[-1].value == entry.value or entry.value is None:
             return ""
         change = next(e for e in history if (e.said_at, e.id) > (entry.said_at, entry.id) and e.value != entry.value)

@@ -7,8 +7,9 @@ from dataclasses import replace
 from memory.consolidation.guards.context import UNCITED, GuardContext, Refusal, is_anothers
 from memory.consolidation.guards.evidence import Claim
 from memory.consolidation.patch import MAX_TRIGGERS, Change
-from memory.consolidation.profile import INSTRUCTIONS, PLANS
+from memory.consolidation.profile import INSTRUCTIONS, PLANS, is_list
 from memory.consolidation.template import Template
+from memory.pages.names import page_meant
 from memory.records import ORDINARY, Author, Entry, Turn
 from memory.recurrence import FARTHEST
 from memory.text.dates import anchored, time_in, undated
@@ -34,13 +35,16 @@ async def judge_changes(changes: Sequence[Change], context: GuardContext) -> lis
         ended = {other.topic for other in changes if other.op == "retract" and other.sources == change.sources}
         verdicts.append(entry := await judge_change(change, context, sweeping=len(ended) > MOST_TOPICS))
         if isinstance(entry, Entry):
-            others = [e for e in context.entries if (e.topic, e.key) != (entry.topic, entry.key)]
-            if all(e.said_at <= entry.said_at for e in context.entries if (e.topic, e.key) == (entry.topic, entry.key)):
+            others = [e for e in context.entries if e.place != entry.place]
+            if all(e.said_at <= entry.said_at for e in context.entries if e.place == entry.place):
                 context = replace(context, entries=[*others, entry] if entry.value else others)
     return verdicts
 
 
 async def judge_change(change: Change, context: GuardContext, *, sweeping: bool = False) -> Entry | Refusal:
+    is_the_users = change.topic == INSTRUCTIONS or is_list(change.topic)  # whomever an item is for
+    subject = None if is_the_users else page_meant(change.subject, context.entries)
+    change = change.model_copy(update={"subject": subject})
     sources = await (_set(change, context) if change.op == "set" else _retraction(change, context, sweeping))
     if isinstance(sources, Refusal):
         return sources
@@ -54,17 +58,18 @@ async def judge_change(change: Change, context: GuardContext, *, sweeping: bool 
 
 
 async def _set(change: Change, context: GuardContext) -> list[Turn] | Refusal:
-    value, labels = change.value or "", (change.label, change.topic_label)
+    value, labels = change.value or "", (change.label, change.topic_label, change.subject)
     if refusal := context.check_content(
         value, change.topic, f"{change.key}: {value}", change.reason, *labels, *change.triggers
     ):
         return refusal
     path = f"{_normalised(change.topic)}/{_normalised(change.key)}"
-    before = " ".join(e.value or "" for e in context.entries if f"{_normalised(e.topic)}/{_normalised(e.key)}" == path)
+    on_page = (entry for entry in context.entries if entry.subject == change.subject)
+    before = " ".join(e.value or "" for e in on_page if f"{_normalised(e.topic)}/{_normalised(e.key)}" == path)
     if change.topic == INSTRUCTIONS:  # a quoted message may be anyone's
         context = replace(context, turns=[replace(turn, quote=None) for turn in context.turns])
     subject = f"{change.key} {change.label or ''}".strip()
-    claim = Claim(value, subject, before, is_own_name=bool(_OWN_NAME.fullmatch(path)))
+    claim = Claim(value, subject, before, is_own_name=bool(not change.subject and _OWN_NAME.fullmatch(path)))
     return await context.sources(claim, change.sources)
 
 
@@ -75,11 +80,11 @@ async def _retraction(change: Change, context: GuardContext, sweeping: bool) -> 
         return Refusal("The profile has no such topic and key.")
     if (own[-1].at, own[-1].id) <= (old.said_at, max(old.sources, default=0)):
         return Refusal("The entry is newer than that turn.")
-    evidence = await context.evidence(Claim(old.value or "", f"{old.topic} {old.key}"), own)
+    evidence = await context.evidence(Claim(old.value or "", f"{old.topic} {old.full_key}"), own)
     if await evidence.ends(by_name=sweeping):
         return own
     value = "" if old.muted or old.secret else f": {old.value}"
-    return context.unless_confirmed(f"This is over, done or no longer true: {old.topic} {old.key}{value}", own)
+    return context.unless_confirmed(f"This is over, done or no longer true: {old.topic} {old.full_key}{value}", own)
 
 
 def _new_entry(change: Change, sources: Sequence[Turn], old: Entry | None, context: GuardContext) -> Entry:
@@ -90,6 +95,7 @@ def _new_entry(change: Change, sources: Sequence[Turn], old: Entry | None, conte
         else None
     )
     topic, key = _topic_and_key(change, source, context.entries, context.template)
+    subject = old.subject if old else change.subject
     old = old if old and old.key == key else None
     importance = change.importance
     if importance is None:
@@ -106,6 +112,10 @@ def _new_entry(change: Change, sources: Sequence[Turn], old: Entry | None, conte
         said_at=source.at,
         author=context.author,
         sources=tuple(sorted({turn.id for turn in sources})),
+        subject=subject,
+        sensitive=change.sensitive,
+        safety=change.safety or bool(old and old.safety),
+        yearly=change.yearly if value else None,
         about=source.speaker,
         sender=source.sender,
         due=due if value and due and source.at < due < source.at + FARTHEST else None,
@@ -120,14 +130,22 @@ def _new_entry(change: Change, sources: Sequence[Turn], old: Entry | None, conte
 
 def _repeats(entry: Entry, known: Entry) -> bool:
     values = {undated(each.value or "").casefold().rstrip(".") for each in (entry, known)}
-    return (entry.topic, entry.key) == (known.topic, known.key) and len(values) == 1 and entry.due in (None, known.due)
+    adds_nothing = entry.due in (None, known.due) and entry.yearly in (None, known.yearly)
+    adds_nothing &= entry.sensitive <= known.sensitive
+    return entry.place == known.place and len(values) == 1 and adds_nothing
 
 
 def _entry_meant(change: Change, source: Turn, entries: Sequence[Entry]) -> Entry | None:
     """The entry that the change means, however it spells the key."""
     keys = set(map(_normalised, _keys(change.key, source)))
-    named = (e for e in entries if _normalised(e.topic) == _normalised(change.topic) and _normalised(e.key) in keys)
-    return next((entry for entry in named if not is_anothers(entry, source)), None)
+    for entry in entries:
+        if _normalised(entry.topic) != _normalised(change.topic) or is_anothers(entry, source):
+            continue
+        if _normalised(entry.full_key) in keys and change.subject in (None, entry.subject):
+            return entry
+        if _normalised(entry.key) in keys and change.subject == entry.subject:
+            return entry
+    return None
 
 
 def _topic_and_key(change: Change, source: Turn, entries: Sequence[Entry], template: Template) -> tuple[str, str]:
@@ -136,10 +154,10 @@ def _topic_and_key(change: Change, source: Turn, entries: Sequence[Entry], templ
         topic = next(
             (e.topic for e in entries if _normalised(e.topic) == _normalised(change.topic)), change.topic.casefold()
         )
-        taken = {entry.key for entry in entries if entry.topic == topic}
+        taken = {entry.key for entry in entries if (entry.topic, entry.subject) == (topic, change.subject)}
         return topic, next((key for key in _keys(change.key, source) if key not in taken), change.key)
-    is_list = _MANY_VALUED.search(old.key) or template.is_list(old.topic, old.key)
-    if is_list and change.op == "set" and change.value and not change.refutes:
+    has_many_values = _MANY_VALUED.search(old.key) or template.is_list(old.topic, old.key)
+    if has_many_values and change.op == "set" and change.value and not change.refutes:
         items = capitalised(old.value or "") or wording(old.value or "").words
         is_meant = wording(change.value, source.text).among(items) or wording(old.key).among(wording(source.text).names)
         if items and not is_meant:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from memory.consolidation.guards.context import GuardContext, Refusal, is_anothers
 from memory.consolidation.guards.evidence import Claim
 from memory.consolidation.patch import MAX_TAGS, ReportedEvent
+from memory.pages.names import page_meant
 from memory.records import Author, Event
 from memory.text.dates import anchored
 from memory.text.matching import wording
@@ -12,7 +13,7 @@ from memory.text.matching import wording
 
 async def judge_event(reported: ReportedEvent, context: GuardContext) -> Event | Refusal:
     """A correction has the id of the event that it replaces."""
-    if refusal := context.check_content(reported.text, reported.unit, *reported.tags):
+    if refusal := context.check_content(reported.text, reported.unit, reported.subject, *reported.tags):
         return refusal
     old = next((event for event in context.events if event.id == reported.replaces), None)
     if old and not (set(reported.tags) & set(old.tags) or wording(old.text).among(wording(reported.text).words)):
@@ -32,6 +33,8 @@ async def judge_event(reported: ReportedEvent, context: GuardContext) -> Event |
         amount=reported.amount,
         unit=reported.unit if reported.amount is not None else None,
         author=context.author,
+        subject=page_meant(reported.subject, context.entries) or (old.subject if old else None),
+        sensitive=reported.sensitive or bool(old and old.sensitive),
         about=source.speaker,
         sender=source.sender,
     )

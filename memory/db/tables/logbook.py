@@ -7,9 +7,10 @@ from datetime import date, datetime
 
 from memory.db.database import IN_LIST, Database, as_list
 from memory.db.tables.table import Codec, Table
-from memory.records import Author, Entry, Event, Reminder
+from memory.records import Author, Entry, Event, Place, Reminder
 
 TAGGED = 1000  # the latest events, whose tags count as in use
+_IN_PLACE = "topic = :topic AND key = :key AND coalesce(subject, '') = :subject"
 
 
 class EntryTable(Table[Entry]):
@@ -20,13 +21,14 @@ class EntryTable(Table[Entry]):
     async def append(self, entry: Entry) -> Entry:
         """Files the entry in its key's history by when it was said, so an older fact never replaces a newer one.
 
-        Only the user changes a pin or a mute: another author's entry inherits them.
+        Only the user changes when a fact is mentioned: another author's entry inherits that, and its sensitivity.
         """
         async with self._db.transaction():
-            history = await self.history(entry.topic, entry.key)
+            history = await self.history(*entry.place)
             before = next((old for old in reversed(history) if old.said_at <= entry.said_at), None)
             if before and entry.author is not Author.USER:
-                entry = replace(entry, pinned=before.pinned, muted=before.muted)
+                entry = replace(entry, pinned=before.pinned, muted=before.muted, when_relevant=before.when_relevant)
+                entry = replace(entry, sensitive=entry.sensitive or before.sensitive)
             if before:
                 entry = replace(
                     entry, label=entry.label or before.label, topic_label=entry.topic_label or before.topic_label
@@ -34,17 +36,18 @@ class EntryTable(Table[Entry]):
             entry = replace(entry, sender=await _last_sender(self._db, entry.sources) or entry.sender)
             entry = replace(entry, id=await self._counters.take("entry"), supersedes=before.id if before else None)
             await self._insert(entry)
-            return replace(entry, current=await self.elect(entry.topic, entry.key) == entry.id)
+            return replace(entry, current=await self.elect(*entry.place) == entry.id)
 
-    async def elect(self, topic: str, key: str) -> int | None:
+    async def elect(self, topic: str, key: str, subject: str | None = None) -> int | None:
         """Marks the key's current entry, and returns its id. A retracted key has none."""
-        history = await self.history(topic, key)
+        history = await self.history(topic, key, subject)
         current = history[-1].id if history and history[-1].value is not None else None
         await self._db.rows(
-            "UPDATE entries SET current = (id = :current) WHERE memory_id = :memory AND topic = :topic AND key = :key",
+            f"UPDATE entries SET current = (id = :current) WHERE memory_id = :memory AND {_IN_PLACE}",
             current=current or 0,
             topic=topic,
             key=key,
+            subject=subject or "",
         )
         return current
 
@@ -52,16 +55,23 @@ class EntryTable(Table[Entry]):
         """Muted and secret ones too."""
         return await self._select("current = TRUE ORDER BY id")
 
-    async def history(self, topic: str, key: str) -> list[Entry]:
+    async def history(self, topic: str, key: str, subject: str | None = None) -> list[Entry]:
         """In the order said."""
-        return await self._select("topic = :topic AND key = :key ORDER BY said_at, id", topic=topic, key=key)
+        return await self._select(f"{_IN_PLACE} ORDER BY said_at, id", topic=topic, key=key, subject=subject or "")
 
     async def muted(self) -> list[Entry]:
         """Every version of the keys that are muted now, in the order said."""
         ever = "(topic, key) IN (SELECT topic, key FROM entries WHERE memory_id = :memory AND muted)"
         versions = await self._select(f"{ever} ORDER BY said_at, id")
-        latest = {(entry.topic, entry.key): entry for entry in versions}
-        return [entry for entry in versions if latest[entry.topic, entry.key].muted]
+        latest = {entry.place: entry for entry in versions}
+        return [entry for entry in versions if latest[entry.place].muted]
+
+    async def refile(self, place: Place, subject: str | None) -> list[int]:
+        """Move a fact with all its versions to another subject, and return their ids."""
+        ids = [entry.id for entry in await self.history(*place)]
+        await self.update(ids, subject=subject)
+        await self.elect(place.topic, place.key, subject)
+        return ids
 
     async def citing(self, turn: int) -> list[Entry]:
         maybe = await self._select("sources LIKE :pattern ORDER BY id", pattern=f"%{turn}%")
@@ -124,6 +134,13 @@ class EventTable(Table[Event]):
 
     async def muted(self) -> list[Event]:
         return await self._select("muted ORDER BY id")
+
+    async def with_subject(self) -> list[Event]:
+        """In the order in which they happened."""
+        return await self._select('subject IS NOT NULL ORDER BY "on", id')
+
+    async def sensitive(self) -> list[Event]:
+        return await self._select("sensitive ORDER BY id")
 
     async def tags(self, limit: int) -> list[str]:
         """Those in use, the commonest first."""

@@ -7,8 +7,9 @@ from datetime import date
 from typing import Annotated, TypeVar
 from zoneinfo import available_timezones
 
-from pydantic import Field, NaiveDatetime, ValidationError
+from pydantic import AfterValidator, Field, NaiveDatetime, ValidationError
 
+from memory.consolidation.patch import month_and_day
 from memory.db.tables.state import Preferences
 from memory.errors import InputError
 from memory.import_export.history import (
@@ -117,6 +118,12 @@ class EntryFields(FileModel):
     reason: Text | None = None
     triggers: tuple[Text, ...] = ()
     refutes: bool = False
+    subject: Text | None = Field(None, min_length=1)
+    yearly: Annotated[str, AfterValidator(month_and_day)] | None = None
+    sensitive: bool = False
+    safety: bool = False
+    unlabelled: bool = True  # an earlier version's export has no labels
+    when_relevant: bool = False
     pinned: bool = False
     muted: bool = False
     secret: bool = False
@@ -130,6 +137,9 @@ class EventFields(FileModel):
     on: date = Field(ge=date(1000, 1, 1), lt=date(9000, 1, 1))
     said_at: Timestamp
     sources: tuple[int, ...] = ()
+    subject: Text | None = Field(None, min_length=1)
+    sensitive: bool = False
+    unlabelled: bool = True
     tags: tuple[Text, ...] = ()
     amount: float | None = None
     unit: Text | None = None

@@ -9,6 +9,7 @@ from bot.accounts.groups import Groups
 from bot.accounts.tokens import Tokens
 from bot.queue.incoming import Person, is_chat, is_person
 from bot.settings import Settings
+from bot.storage.control import AccessChanged
 from bot.storage.sql import Database
 
 INVITATION_LASTS = timedelta(days=7)
@@ -32,8 +33,11 @@ class Member:
 
 
 class Access:
-    def __init__(self, db: Database, tokens: Tokens, groups: Groups, settings: Settings) -> None:
+    def __init__(
+        self, db: Database, tokens: Tokens, groups: Groups, settings: Settings, changed: AccessChanged
+    ) -> None:
         self._db = db
+        self._changed = changed
         self._tokens = tokens
         self._groups = groups
         self._allowed = frozenset(settings.allowed_users)
@@ -156,6 +160,7 @@ class Access:
                 id=person.id,
                 rank=granted,
             )
+        await self._changed()
         return True
 
     def _rank(self, names: Collection[str], invited_as: str | None, revoked: bool) -> Rank:

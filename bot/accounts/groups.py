@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bot.queue.incoming import is_person
+from bot.storage.control import AccessChanged
 from bot.storage.sql import Database
 
 
@@ -15,8 +16,9 @@ class Group:
 
 
 class Groups:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, changed: AccessChanged) -> None:
         self._db = db
+        self._changed = changed
 
     async def enable(self, chat: int, title: str) -> None:
         await self._db.rows(
@@ -59,6 +61,7 @@ class Groups:
 
     async def revoke(self, chat: int) -> None:
         await self._db.rows("UPDATE group_chats SET revoked = TRUE WHERE chat = :chat", chat=chat)
+        await self._changed()
 
     async def _select(self, condition: str, **parameters: object) -> list[Group]:
         rows = await self._db.rows(f"SELECT * FROM group_chats WHERE {condition}", **parameters)

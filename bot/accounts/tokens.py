@@ -5,6 +5,7 @@ import secrets
 from datetime import timedelta
 from typing import Literal
 
+from bot.storage.control import AccessChanged, record_nothing
 from bot.storage.sql import Database
 from memory import Clock
 
@@ -12,9 +13,10 @@ Purpose = Literal["invitation", "mcp"]
 
 
 class Tokens:
-    def __init__(self, db: Database, clock: Clock) -> None:
+    def __init__(self, db: Database, clock: Clock, changed: AccessChanged = record_nothing) -> None:
         self._db = db
         self._clock = clock
+        self._changed = changed
 
     async def issue(self, purpose: Purpose, subject: str, lasts: timedelta | None = None) -> str:
         secret = secrets.token_urlsafe(24)
@@ -25,6 +27,7 @@ class Tokens:
             subject=subject,
             expires=(self._clock() + lasts).timestamp() if lasts else None,
         )
+        await self._changed()
         return secret
 
     async def subject(self, purpose: Purpose, secret: str, *, use_up: bool = False) -> str | None:
@@ -37,7 +40,9 @@ class Tokens:
 
     async def revoke(self, purpose: Purpose, subject: str) -> int:
         sql = "DELETE FROM passes WHERE purpose = :purpose AND subject = :subject RETURNING 1"
-        return len(await self._db.rows(sql, purpose=purpose, subject=subject))
+        revoked = await self._db.rows(sql, purpose=purpose, subject=subject)
+        await self._changed()
+        return len(revoked)
 
 
 def _hash(secret: str) -> str:

@@ -1,3 +1,5 @@
+"""`mnemogram backup` and `mnemogram restore`. Imports are late, so that `--help` is quick."""
+
 from __future__ import annotations
 
 import os
@@ -29,13 +31,16 @@ def restore(
     user: Annotated[str | None, typer.Option("--user", help="Only this memory. The bot may be running.")] = None,
     yes: Yes = False,
 ) -> None:
-    """Check a backup, then replace all data with it, or one memory. What users erased since then stays erased."""
+    """Check a backup, then restore all memories from it, or one. Erasures, revocations and private mode stay."""
     if user is not None and not user.strip():
         raise fail("A user's name cannot be empty.")
 
     async def work(settings: Settings) -> None:
-        backups, file = _opened(_backups(settings), path, user)
-        await (_restore_one(settings, backups, file, user, yes) if user else _restore_all(backups, file, yes))
+        backups, file = _choose_backup(_backups(settings), path, user)
+        if user:
+            await _restore_one(settings, backups, file, user, yes)
+        else:
+            await _restore_all(backups, file, yes)
 
     with_settings(work)
 
@@ -56,7 +61,7 @@ async def _back_up(backups: Backups, place: Path, is_folder: bool) -> None:
     if not holds_data(backups.data_dir):
         raise fail(f"There is no data in {backups.data_dir}. Check DATA_DIR.")
     await tell_the_bot([])  # a folder that only the library has used gets those databases now
-    target = place / backups.name(system_clock()) if is_folder else place
+    target = backups.new_path(place, system_clock()) if is_folder else place
     with progress_bar("Copying") as progress:
         missing = backups.write(target, progress)
     print(target)
@@ -69,24 +74,36 @@ async def _back_up(backups: Backups, place: Path, is_folder: bool) -> None:
 
 
 async def _restore_all(backups: Backups, file: Path, yes: bool) -> None:
-    from bot.features.restore import restore_everything
-    from bot.storage.backups import holds_data
+    from bot.features.backups.restore import Plan, restore_everything
+    from bot.storage.backups import dated_in, holds_data
+    from memory import system_clock
 
-    def agree(coming: int, going: int) -> None:
+    def agree(plan: Plan) -> None:
+        for memory_id, source in sorted(plan.restored.items()):
+            if source != file:
+                say(f"The backup lacks the user {memory_id!r}, who is taken from {source}.")
         if holds_data(folder):
-            lost = f" {going} other memories are not in it, and would be deleted." if going else ""
-            confirm(f"The backup is sound, and holds {coming} memories.{lost} Replace all that is in {folder}?", yes)
+            count = len(plan.restored)
+            confirm(f"The backup is sound. Restore {count} memories in {folder}, and lose what was said since?", yes)
 
-    folder = backups.data_dir
-    count, erased = await restore_everything(backups, file, agree)
-    print(f"Restored {count} memories to {folder}.")
+    folder, beside = backups.data_dir, dated_in(file.parent)
+    older = beside[beside.index(file) + 1 :] if file in beside else []
+    plan, erased = await restore_everything(backups, file, older, agree, system_clock)
+    print(f"Restored {len(plan.restored)} memories to {folder}.")
     if erased:
         print(f"In {erased} of them, what was erased after the backup has been erased again.")
+    if plan.kept:
+        print(f"These are not in the backup, and stay as they are: {', '.join(sorted(plan.kept))}.")
+    if plan.lost:
+        raise fail(
+            f"No backup here holds these users, who stay damaged: {', '.join(sorted(plan.lost))}. "
+            "Restore each from another backup with --user, or erase them with `mnemogram forget --user USER --all`."
+        )
 
 
 async def _restore_one(settings: Settings, backups: Backups, file: Path, user: str, yes: bool) -> None:
     from bot.app import open_app
-    from bot.features.restore import restore_memory
+    from bot.features.backups.restore import restore_memory
 
     def agree() -> None:
         if exists:
@@ -111,13 +128,13 @@ def _backups(settings: Settings) -> Backups:
     return Backups(settings.data_dir, reveal(settings.backup_passphrase))
 
 
-def _opened(backups: Backups, path: Path, user: str | None) -> tuple[Backups, Path]:
-    """The file to restore from, and with its passphrase, which is asked for if it is not set."""
+def _choose_backup(backups: Backups, path: Path, user: str | None) -> tuple[Backups, Path]:
+    """Finds the file to restore from. If that needs a passphrase and none is set, it asks for one."""
     from dataclasses import replace
 
     from bot.errors import SetupError
-    from bot.storage.backups import dated_in, is_encrypted, needed_member
-    from bot.storage.folder import prepare_folder
+    from bot.storage.backups import dated_in, is_encrypted, memory_member
+    from bot.storage.folder import CONTROL, prepare_folder
 
     prepare_folder(backups.data_dir)
     files = dated_in(path) if path.is_dir() else [path]
@@ -125,11 +142,13 @@ def _opened(backups: Backups, path: Path, user: str | None) -> tuple[Backups, Pa
         backups = replace(backups, passphrase=typer.prompt("The backup's passphrase", hide_input=True, err=True))
     if not path.is_dir():
         return backups, path
+    needed = memory_member(user) if user else CONTROL
     for file in files:
         try:
-            if needed_member(user) in backups.members(file):
+            if needed in backups.members(file):
                 say(f"Using {file}.")
                 return backups, file
         except SetupError as error:
             say(str(error))
-    raise fail(f"No backup in {path} holds {f'the user {user!r}' if user else 'all the data'}. Name a file.")
+    wanted = f"the user {user!r}" if user else "all the data"
+    raise fail(f"No backup in {path} holds {wanted}. Name a file.")

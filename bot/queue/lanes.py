@@ -8,7 +8,7 @@ from contextlib import suppress
 from bot.queue.batching import interruption, may_grow, next_batch
 from bot.queue.inbox import Inbox, Row
 from bot.queue.incoming import Incoming, Interrupt
-from bot.queue.peers import Peers
+from bot.storage.peers import Peers
 from memory import DamagedError, ServerUnavailableError, StorageError
 
 MOST_LANES = 128

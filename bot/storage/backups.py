@@ -6,107 +6,120 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from bot.errors import SetupError
 from bot.storage import age
-from bot.storage.databases import MIGRATIONS
-from bot.storage.folder import SHARED
+from bot.storage.folder import CONTROL, INBOX, MIGRATIONS, SHARED
 from bot.storage.scratch import partial_file, scratch_folder
-from memory import DamagedError, Progress, StorageError
+from memory import DamagedError, Progress, StorageError, system_clock
 from memory.db import backends
-from memory.db.backends import DATABASE_NAME, ID_NAME, copy_memory, folder_name, move_durably
+from memory.db.backends import DATABASE_NAME, ID_NAME, copy_memory, folder_name, memory_ids_in, move_durably
 from memory.db.sqlite import check_file, copy_file
 
-CONTROL = "control.db"
+CLOCK_TOLERANCE = timedelta(minutes=5)  # a backup that is dated further ahead was made by a wrong clock
+
 _MEMBER = re.compile(rf"({'|'.join(SHARED)})\.db|users/[\w~-]+/({ID_NAME}|{re.escape(DATABASE_NAME)})")
 _DATED = re.compile(r"mnemogram-(?P<at>\d{8}-\d{6})(?P<nightly>-nightly)?\.zip(\.age)?")
+_DATE_FORMAT = "%Y%m%d-%H%M%S"
 
 
 @dataclass(frozen=True, slots=True)
 class Missing:
     """A database that could not be copied."""
 
-    members: tuple[str, ...]
+    member: str  # its path in the zip
     cause: str
-    damaged_memory: str | None
+    damaged_memory: str | None  # whose it is, if the cause is damage to a memory
 
 
 @dataclass(frozen=True)
 class Backups:
+    """Writes and reads the backups of one data folder."""
+
     data_dir: Path
     passphrase: str | None
 
-    def name(self, now: datetime, *, nightly: bool = False) -> str:
-        return (
-            f"mnemogram-{now.astimezone(UTC):%Y%m%d-%H%M%S}{'-nightly' * nightly}.zip{'.age' * bool(self.passphrase)}"
-        )
+    def new_path(self, folder: Path, now: datetime, *, nightly: bool = False) -> Path:
+        """A dated name in the folder. If a backup has that second already, it takes the next."""
+        while any(folder.glob(f"mnemogram-{now.astimezone(UTC):{_DATE_FORMAT}}*")):
+            now += timedelta(seconds=1)
+        kind = "-nightly" if nightly else ""
+        extension = ".zip.age" if self.passphrase else ".zip"
+        return folder / f"mnemogram-{now.astimezone(UTC):{_DATE_FORMAT}}{kind}{extension}"
 
     def write(self, target: Path, progress: Progress) -> list[Missing]:
-        """Every copy is checked, and the file is read back. One user's damage does not cost the others their backup."""
+        """Writes a backup and reads it back. Returns what it lacks, for one user's damage must not stop it."""
         if target.exists():
             raise SetupError(f"{target} exists already. Name a new file.")
-        folder, missing = self.data_dir, []
         # The inbox goes first: a message that is answered meanwhile is then in both, and its replay finds its reply.
-        memories = [path.with_name(DATABASE_NAME) for path in sorted(folder.glob(f"users/*/{ID_NAME}"))]
-        sources = [folder / "inbox.db", *memories, folder / CONTROL]
-        with scratch_folder(folder) as scratch, self._writing(target, scratch) as archive:
-            for done, source in enumerate(sources, 1):
-                name, copy, is_memory = source.relative_to(folder), scratch / "copy.db", source.name == DATABASE_NAME
-                names = (name.as_posix(), *[name.with_name(ID_NAME).as_posix()] * is_memory)
+        owners = {INBOX: None, **{memory_member(name): name for name in memory_ids_in(self.data_dir)}, CONTROL: None}
+        missing = []
+        with scratch_folder(self.data_dir) as scratch, self._writing(target, scratch) as archive:
+            copy = scratch / "copy.db"
+            for done, (member, memory_id) in enumerate(owners.items(), 1):
+                if memory_id:  # even if its database cannot be copied, so that a restore knows whom it lacks
+                    archive.writestr(_id_beside(member), memory_id)
                 try:
-                    (copy_memory if is_memory else copy_file)(source, copy)
+                    (copy_memory if memory_id else copy_file)(self.data_dir / member, copy)
                 except StorageError as error:
-                    damaged = is_memory and isinstance(error, DamagedError)
-                    missing.append(
-                        Missing(names, str(error), (folder / names[1]).read_bytes().decode() if damaged else None)
-                    )
+                    missing.append(Missing(member, str(error), memory_id if isinstance(error, DamagedError) else None))
                 else:
-                    archive.write(copy, names[0])
-                    if is_memory:
-                        archive.write(folder / names[1], names[1])
+                    archive.write(copy, member)
                 copy.unlink(missing_ok=True)
-                progress(done, len(sources))
+                progress(done, len(owners))
         return missing
 
-    def rotate(self, folder: Path, keep: int, missing: Collection[Missing]) -> None:
+    def rotate(self, folder: Path, keep: int, missing: Collection[Missing], now: datetime) -> None:
         """Deletes nightly backups past the last `keep`, except for the last copy of what the newest one lacks."""
-        wanted = {member for each in missing for member in each.members}
-        for newer, path in enumerate(dated_in(folder, nightly_only=True)):
+        wanted = {each.member for each in missing}
+        for newer, path in enumerate(dated_in(folder, now, nightly_only=True)):
             try:
                 held = self.members(path) if wanted else set()
             except SetupError:  # as under an earlier passphrase. It may hold that last copy
                 continue
-            last_copies, wanted = held & wanted, wanted - held
+            last_copies = held & wanted
+            wanted -= held
             if newer < keep:
                 continue
-            if not last_copies:
+            staying = last_copies | (held & set(map(_id_beside, last_copies)))
+            if not staying:
                 with _explained(path):
                     path.unlink()
-            elif last_copies != held:  # the others' words must not stay longer than they were told
-                self._reduce(path, last_copies)
+            elif staying != held:  # the others' words must not stay longer than they were told
+                self._reduce(path, staying)
 
     def members(self, backup: Path) -> set[str]:
         with self._reading(backup) as archive:
             return set(archive.namelist())
 
+    def memory_ids(self, backup: Path) -> set[str]:
+        """The memories whose databases the backup holds."""
+        with self._reading(backup) as archive:
+            ids = [_id_beside(name) for name in archive.namelist() if name.endswith(f"/{DATABASE_NAME}")]
+            return {archive.read(name).decode() for name in {*ids} & {*archive.namelist()}}
+
     def unpack(self, backup: Path, copy: Path, memory_id: str | None = None) -> None:
-        """All of it or one memory, as in a data folder. Raises `SetupError` unless that is there and sound."""
+        """Unpacks all of it or one memory, as in a data folder. Raises `SetupError` unless that is there and sound."""
         with self._reading(backup) as archive:
             names = archive.namelist()
             if not names or not all(map(_MEMBER.fullmatch, names)):
                 raise SetupError(f"{backup} is not a Mnemogram backup. Name a file that `mnemogram backup` wrote.")
-            if needed_member(memory_id) not in names:
+            if memory_id:
+                member = memory_member(memory_id)
+                if member not in names:
+                    raise SetupError(
+                        f"{backup} does not hold the user {memory_id!r}. Try an older backup, or name their folder."
+                    )
+                names = [name for name in names if name in (member, _id_beside(member))]
+            elif CONTROL not in names:
                 raise SetupError(
-                    f"{backup} does not hold the user {memory_id!r}. Try an older backup, or name their folder."
-                    if memory_id
-                    else f"{backup} lacks {CONTROL}, so it can restore only single users. Add --user, or try another."
+                    f"{backup} lacks {CONTROL}, so it can restore only single users. Add --user, or try another."
                 )
-            prefix = f"users/{folder_name(memory_id)}/" if memory_id else ""
-            archive.extractall(copy, [name for name in names if name.startswith(prefix)])
-        for path in copy.rglob("*.db"):
+            archive.extractall(copy, names)
+        for path in (copy / name for name in names if name.endswith(".db")):
             try:
                 check_file(path, backends.MIGRATIONS if path.name == DATABASE_NAME else MIGRATIONS / path.stem)
             except DamagedError:
@@ -115,6 +128,7 @@ class Backups:
                 raise SetupError(f"{backup}: {error}") from None
 
     def _reduce(self, backup: Path, members: Collection[str]) -> None:
+        """Rewrites the backup with only these members."""
         with (
             scratch_folder(self.data_dir) as scratch,
             self._writing(backup, scratch) as new,
@@ -160,15 +174,25 @@ def is_encrypted(backup: Path) -> bool:
         return file.read(len(age.VERSION)) == age.VERSION
 
 
-def needed_member(memory_id: str | None) -> str:
-    """What a backup must hold to restore one memory, or everything."""
-    return f"users/{folder_name(memory_id)}/{DATABASE_NAME}" if memory_id else CONTROL
+def memory_member(memory_id: str) -> str:
+    """The path of a memory's database, in a backup and in a data folder."""
+    return f"users/{folder_name(memory_id)}/{DATABASE_NAME}"
 
 
-def dated_in(folder: Path, *, nightly_only: bool = False) -> list[Path]:
-    """Newest first."""
-    found = ((path, _DATED.fullmatch(path.name)) for path in folder.glob("mnemogram-*"))
-    return sorted((path for path, name in found if name and (name["nightly"] or not nightly_only)), reverse=True)
+def dated_in(folder: Path, now: datetime | None = None, *, nightly_only: bool = False) -> list[Path]:
+    """The backups in a folder, newest first. One that is dated in the future may be of any age, so it comes last."""
+    latest_possible = f"{((now or system_clock()) + CLOCK_TOLERANCE).astimezone(UTC):{_DATE_FORMAT}}"
+    past: list[Path] = []
+    future: list[Path] = []
+    for path in sorted(folder.glob("mnemogram-*"), reverse=True):
+        name = _DATED.fullmatch(path.name)
+        if name and (name["nightly"] or not nightly_only):
+            (future if name["at"] > latest_possible else past).append(path)
+    return past + future
+
+
+def _id_beside(member: str) -> str:
+    return f"{member.removesuffix(DATABASE_NAME)}{ID_NAME}"
 
 
 def _unusable(backup: Path, cause: object) -> SetupError:

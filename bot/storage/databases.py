@@ -3,16 +3,17 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from bot.queue.peers import NoPeers, Peers
-from bot.storage.folder import SHARED, prepare_folder
+from bot.storage.control import AccessChanged, record_nothing, save_spare
+from bot.storage.folder import CONTROL, MIGRATIONS, SHARED, SPARE_CONTROL, prepare_folder
+from bot.storage.peers import NoPeers, Peers
 from memory.db.backends import Backend, FolderBackend
 from memory.db.database import Database
 from memory.db.sqlite import SqliteDatabase, refuse_if_emptied
 
-MIGRATIONS = Path(__file__).parent / "migrations"
-CONNECTIONS = 4  # to each of them
+CONNECTIONS = 4  # to each of the shared databases
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,7 @@ class Storage:
     inbox: Database
     backend: Backend
     peers: Peers
+    access_changed: AccessChanged = record_nothing  # records the change, for restores
 
 
 def folder_backend(folder: Path, *, copy_of: Path | None = None) -> FolderBackend:
@@ -30,14 +32,17 @@ def folder_backend(folder: Path, *, copy_of: Path | None = None) -> FolderBacken
 @asynccontextmanager
 async def in_folder(folder: Path) -> AsyncIterator[Storage]:
     prepare_folder(folder)
-    if (control := folder / "control.db").exists() and (folder / "users").exists():
+    control = folder / CONTROL
+    if (control.exists() and (folder / "users").exists()) or (folder / SPARE_CONTROL).exists():
         refuse_if_emptied(control)  # or everyone's access and reminders would be gone without a word
+    backend = FolderBackend(folder)
+    backend.complete_user_list()
     async with AsyncExitStack() as stack:
         shared = {}
         for name in SHARED:
             shared[name] = await SqliteDatabase.open(folder / f"{name}.db", MIGRATIONS / name)
             stack.push_async_callback(shared[name].close)
-        yield Storage(shared["control"], shared["inbox"], FolderBackend(folder), NoPeers(folder))
+        yield Storage(shared["control"], shared["inbox"], backend, NoPeers(folder), partial(save_spare, folder))
 
 
 @asynccontextmanager

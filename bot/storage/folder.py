@@ -12,10 +12,14 @@ from filelock import FileLock, Timeout
 from bot.errors import SetupError
 
 SHARED = ("control", "inbox")  # the databases that are no one user's
+CONTROL, INBOX = "control.db", "inbox.db"
+SPARE_CONTROL = "erasures/control.db"  # beside the other records that a restore must not take back
+MIGRATIONS = Path(__file__).parent / "migrations"  # a folder for each shared database
 _RESTORED = ".restoring"
 
 
 def prepare_folder(folder: Path) -> None:
+    """Makes the folder if need be, checks that it can be written to, and finishes a restore that was cut short."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -32,8 +36,10 @@ def prepare_folder(folder: Path) -> None:
 
 
 def put_in_place(copy: Path, folder: Path) -> None:
-    """Replaces all data. After the one rename, a kill changes nothing: the next start finishes the move."""
-    (copy / "users").mkdir(exist_ok=True)
+    """Replaces the shared databases, and the memories that the copy holds.
+
+    After the one rename, a kill changes nothing: the next start finishes the move.
+    """
     copy.rename(folder / _RESTORED)
     _finish_restore(folder)
 
@@ -42,10 +48,11 @@ def _finish_restore(folder: Path) -> None:
     if not (copy := folder / _RESTORED).exists():
         return
     with FileLock(folder / "restore.lock"):
-        if (copy / "users").exists():
-            shutil.rmtree(folder / "users", ignore_errors=True)
-            (copy / "users").rename(folder / "users")
-        for name in (f"{name}.db" for name in SHARED):
+        (folder / "users").mkdir(mode=0o700, exist_ok=True)
+        for memory in sorted(copy.glob("users/*")):
+            shutil.rmtree(folder / "users" / memory.name, ignore_errors=True)
+            memory.rename(folder / "users" / memory.name)
+        for name in (CONTROL, INBOX):
             if (copy / name).exists():
                 for old in folder.glob(f"{name}-*"):
                     old.unlink()

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
-from bot.queue.peers import Wake
+from bot.storage.peers import Wake
 from memory import StorageError
 from memory.db.postgres import locks
 from memory.db.postgres.locks import Kind

@@ -44,7 +44,8 @@ async def back_up_nightly(_job: Job, services: Services) -> datetime | None:
             await report_damage(services.jobs, each.damaged_memory)
     await _alert(services, next((each.cause for each in missing if not each.damaged_memory), None))
     now = clock().astimezone(settings.zone)
-    return datetime.combine(now.date() + timedelta(days=now.time() >= NIGHT), NIGHT, settings.zone)
+    day = now.date() if now.time() < NIGHT else now.date() + timedelta(days=1)
+    return datetime.combine(day, NIGHT, settings.zone)
 
 
 def _back_up(settings: Settings, folder: Path, now: datetime, stopping: threading.Event) -> list[Missing]:
@@ -53,8 +54,8 @@ def _back_up(settings: Settings, folder: Path, now: datetime, stopping: threadin
             raise asyncio.CancelledError
 
     backups = Backups(settings.data_dir, reveal(settings.backup_passphrase))
-    missing = backups.write(folder / backups.name(now, nightly=True), progress)
-    backups.rotate(folder, settings.backup_keep, missing)
+    missing = backups.write(backups.new_path(folder, now, nightly=True), progress)
+    backups.rotate(folder, settings.backup_keep, missing, now)
     return missing
 
 

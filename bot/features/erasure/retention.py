@@ -19,7 +19,8 @@ async def schedule_for_everyone(services: Services) -> None:
 async def expire_turns(job: Job, services: Services) -> datetime | None:
     if not services.settings.retention_days:
         return None
-    age = timedelta(days=services.settings.retention_days)
+    # Ages count up to the time that the last run set for this one, so a jump of the clock erases nothing early.
+    age = timedelta(days=services.settings.retention_days) + (services.clock() - job.due)
     async with services.memories.open(job.memory_id) as memory:
         first = await memory.conversations.first_at()
         if first and memory.clock() - first > age:

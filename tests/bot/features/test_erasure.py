@@ -151,7 +151,8 @@ async def test_retention_erases_old_turns_and_keeps_the_entries(bot, ana):
     await bot.later(days=20)
     await bot.tell(ana, "A newer message")
     await bot.start(retention_days=30)
-    await bot.later(days=11)
+    for _ in range(11):
+        await bot.later(days=1)
     assert await bot.texts(ana) == ["A newer message", "OK."]
     assert await bot.profile(ana) == {"pets": {"cat": "Bublik"}}
     assert not traces_of("quokka", bot.data)

@@ -8,7 +8,7 @@ from bot.chat.context import Chat
 from bot.chat.services import Services
 from bot.chat.tool_loop import ToolLoop
 from bot.errors import LimitError
-from bot.features.reminders.delivery import BRIEFING, each_due, remind, unasked
+from bot.features.reminders.delivery import BRIEFING, each_due, remind, rerun_if_late, unasked
 from bot.llm.failures import ModelError
 from bot.locales import _
 from bot.queue.incoming import Address, Incoming, Person, is_chat
@@ -35,7 +35,7 @@ async def resume(chat: Chat, _arguments: str) -> None:
 
 async def deliver_briefings(job: Job, services: Services) -> datetime | None:
     async with services.memories.open(job.memory_id) as memory:
-        return await each_due(memory, services.notifier, BRIEFING, partial(_deliver, services))
+        return await each_due(memory, services.notifier, BRIEFING, partial(_deliver, services)) or rerun_if_late(job)
 
 
 async def _deliver(services: Services, screen: Screen, memory: Memory, reminder: Reminder) -> None:

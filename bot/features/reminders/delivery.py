@@ -16,6 +16,7 @@ FOLLOW_UP = "follow-up"
 LATE_AFTER = timedelta(minutes=5)
 SNOOZES = (10, 60)  # minutes
 UNREACHABLE_WAIT = timedelta(hours=1)
+LATE_JOB_STAYS = timedelta(days=7)
 
 Deliver = Callable[[Screen, Memory, Reminder], Awaitable[None]]
 
@@ -36,11 +37,17 @@ async def schedule_reminders(jobs: Jobs, memory: Memory) -> None:
 
 async def deliver_due(job: Job, services: Services) -> datetime | None:
     async with services.memories.open(job.memory_id) as memory:
-        return await each_due(memory, services.notifier, REMIND, remind)
+        return await each_due(memory, services.notifier, REMIND, remind) or rerun_if_late(job)
+
+
+def rerun_if_late(job: Job) -> datetime | None:
+    """Keep a job that ran late for one more run. If the clock was only ahead, the job is woken when it returns."""
+    return job.taken_at + LATE_JOB_STAYS if job.taken_at - job.due > LATE_AFTER else None
 
 
 async def each_due(memory: Memory, notifier: Notifier, kind: str, deliver: Deliver) -> datetime | None:
     """Deliver the job's reminders that are due, the earliest first. Return when the next one is due."""
+    await memory.reminders.follow_clock()
     while True:
         waiting = [each for each in soonest_first(await memory.reminders.all()) if job_for(each) == kind]
         if not waiting:

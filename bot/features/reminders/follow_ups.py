@@ -8,7 +8,7 @@ from bot.chat.services import Services
 from bot.errors import LimitError, UsageError
 from bot.features.learning import BudgetedModel
 from bot.features.reminders.commands import ask_zone_once
-from bot.features.reminders.delivery import FOLLOW_UP, schedule, unasked
+from bot.features.reminders.delivery import FOLLOW_UP, rerun_if_late, schedule, unasked
 from bot.locales import _
 from bot.queue.incoming import is_chat, is_person
 from bot.queue.jobs import Job
@@ -48,7 +48,7 @@ async def follow_up(job: Job, services: Services) -> datetime | None:
             await _offer(memory, screen)
             return None
         try:
-            return await _ask_next(memory, screen, BudgetedModel(services, memory.id))
+            return await _ask_next(memory, screen, BudgetedModel(services, memory.id)) or rerun_if_late(job)
         except ErasedError:
             return memory.clock()
         except LimitError:

@@ -24,7 +24,7 @@ from memory.erasure.plan import quotes_any
 from memory.errors import StorageError
 from memory.records import Role
 
-_THREADS = TypeAdapter(set[str])
+_NAMES = TypeAdapter(set[str])
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,11 +93,12 @@ class _Snapshot(BaseModel):
 
 
 class ErasureRecord:
-    """One memory's record: a folder with a file for each branch. It holds ids, and no text."""
+    """One memory's record: a folder with a file for each branch. It holds ids and hashes, and no text."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._private = folder / "private-threads"
+        self._tombstones = folder / "tombstones"
 
     async def save(self, store: Store) -> None:
         """Notes which ids are left. Call it after an erasure."""
@@ -110,18 +111,24 @@ class ErasureRecord:
                 )
                 left[name] = [(first, last) for first, last in runs]
             await self._write_snapshot(_Snapshot(ancestry=await Ancestry.of(store), left=left))
+            await self._save_tombstones(store)
 
     async def postpone(self, sender: str | None) -> None:
         """For a memory that cannot be read: any copy loses everything, or this member's part, when it opens."""
         ancestry = Ancestry(counters={"epoch": 1}, forks={new_token(): {}}, wipes={new_token(): sender})
         await self._write_snapshot(_Snapshot(ancestry=ancestry))
+        if not sender:
+            await self._write(self._tombstones, _NAMES.dump_json(set()))
 
     async def apply(self, store: Store, forget_member: Callable[[str], Awaitable[object]]) -> None:
         """Erases what was erased in other copies of this memory. The caller then clears the disk."""
         snapshots, ours = await asyncio.to_thread(self._snapshots), await Ancestry.of(store)
-        if ours.epoch and not snapshots:  # erased by an earlier version, or on another server
-            with suppress(StorageError):
+        with suppress(StorageError):  # for what was erased by an earlier version, or on another server
+            if ours.epoch and not snapshots:
                 await self.save(store)
+            elif ours.epoch and not self._tombstones.exists():
+                async with store.transaction():
+                    await self._save_tombstones(store)
         is_new_memory = not ours.counters and not ours.forks
         if not is_new_memory and not any([await snapshot.is_new_to(store) for snapshot in snapshots]):
             return
@@ -130,13 +137,14 @@ class ErasureRecord:
             for snapshot in snapshots:
                 if await snapshot.is_new_to(store):
                     await _repeat_erasures(store, snapshot, forget_member)
+            await self._restore_tombstones(store)
 
     def private_threads(self) -> set[str] | None:
         """The threads that were last in private mode. None if it has never been used on this server."""
         if not self._private.exists():
             return None
         with _reading(self._private):
-            return _THREADS.validate_json(self._private.read_bytes())
+            return _NAMES.validate_json(self._private.read_bytes())
 
     async def save_private_threads(self, store: Store) -> None:
         """Notes the threads that are in private mode now."""
@@ -144,7 +152,18 @@ class ErasureRecord:
             return
         async with store.transaction():
             with suppress(StorageError):  # a full disk must not lock the person out; the next opening notes them
-                await self._write(self._private, _THREADS.dump_json(await _private_threads(store)))
+                await self._write(self._private, _NAMES.dump_json(await _private_threads(store)))
+
+    async def _save_tombstones(self, store: Store) -> None:
+        marks = {row["mark"] for row in await store.db.rows("SELECT mark FROM tombstones")}
+        await self._write(self._tombstones, _NAMES.dump_json(marks))
+
+    async def _restore_tombstones(self, store: Store) -> None:
+        """Without them, importing the same file again would bring back what was erased."""
+        if self._tombstones.exists():
+            with _reading(self._tombstones):
+                rows = [{"mark": mark} for mark in _NAMES.validate_json(self._tombstones.read_bytes())]
+            await store.db.many("INSERT INTO tombstones VALUES (:memory, :mark) ON CONFLICT DO NOTHING", rows)
 
     def _snapshots(self) -> list[_Snapshot]:
         snapshots = []

@@ -36,14 +36,14 @@ async def _explain(screen: Screen, incoming: Incoming, jobs: Jobs) -> bool:
     if incoming.command in ("forget", CONFIRM):
         await screen.show(_question(fault, incoming, whole=await _is_in_charge(screen, incoming), jobs=jobs))
         return False
-    # It may have been said in private mode, which a restore would not know.
+    # It may have been said in private mode, and a waiting message would get into the backups.
     maybe_private = incoming.memory in await jobs.holders(HAS_PRIVATE)
     keep = not (incoming.command or maybe_private)
     lines = [fault]
     if keep:
         lines.append(_("Your message is kept."))
-    if maybe_private:
-        lines.append(_("If private mode was on, turn it on again afterwards."))
+    elif not incoming.command:
+        lines.append(_("Your message may be private, so it is not kept. Please send it again afterwards."))
     lines.append(_("To erase it and start afresh instead: /forget all"))
     await screen.show(Notice(" ".join(lines)))
     return keep

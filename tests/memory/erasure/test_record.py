@@ -25,6 +25,7 @@ from memory import (
     undo_import,
 )
 from memory.db.backends import FolderBackend, copy_memory
+from memory.records import MessageLink
 from tests.process import traces_of
 
 
@@ -246,3 +247,29 @@ async def test_a_deleted_folder_is_damage_and_not_a_new_user(server):
     assert await server.memories.ids() == ["ana"]
     with pytest.raises(DamagedError):
         await server.say("Who am I?")
+
+
+async def test_after_a_restore_an_import_still_skips_what_was_erased(server, tmp_path, clock):
+    await server.say("Hello")
+    backup = server.back_up()
+    (past := tmp_path / "past.jsonl").write_text(json.dumps({"role": "user", "text": "Bublik", "at": str(clock())}))
+    await import_file(past, server.memories, user="ana", index=False)
+    await server.forget("Bublik")
+    await server.restore(backup)
+    await import_file(past, server.memories, user="ana", index=False)
+    assert await server.texts() == ["Hello"]
+
+
+async def test_a_newer_backup_brings_back_no_edit_of_an_erased_message(server):
+    async def link(turn, **fields):
+        async with server.open() as memory:
+            await memory.messages.link(MessageLink(message="first", turn=turn.id, **fields))
+
+    await link(await server.say("My cat is called Bublik"))
+    early = server.back_up()
+    await link(await server.say("My cat is called Pushok"), edit="its edit")
+    late = server.back_up()
+    await server.restore(early)
+    await server.forget("Bublik")
+    await server.restore(late)
+    assert await server.texts() == []

@@ -57,11 +57,11 @@ class Conversations:
         state = State.PRIVATE if asked[-1].state is State.PRIVATE else turn.state
         origin = turn.origin or uuid4().hex
         async with self._store.transaction():
+            if replacing:  # first, since the new one may have the same origin
+                await turns.drop(each.id for each in replacing)
             [stored] = await turns.append(asked[-1].conversation, [replace(turn, state=state, origin=origin)])
             if apart := [each.id for each in (*asked, stored) if each.exchange != exchange]:
                 await turns.update(apart, exchange=exchange)
-            if replacing:
-                await turns.drop(each.id for each in replacing)
         return replace(stored, exchange=exchange)
 
     async def window(self, conversation: Conversation, asked: Sequence[Turn]) -> tuple[list[Turn], frozenset[int]]:

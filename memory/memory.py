@@ -241,6 +241,10 @@ class Memory:
         """Call it after an answer, with the message and what was recalled for it. It indexes what is new."""
         await self.recaller.observe(turn, recalled)
 
+    async def indexed_by(self) -> str | None:
+        """The name of the embedder that made the stored vectors. Using the memory with another replaces them."""
+        return (await self.index.state()).model
+
     async def update_index(
         self, progress: Progress | None = None, *, words_only: bool = False, replies: bool = True
     ) -> None:

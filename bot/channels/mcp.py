@@ -176,7 +176,7 @@ class McpEndpoint:
 async def _use_the_memorys_embedder(app: App, user: str) -> None:
     """Switch to the embedder that indexed this memory, or two processes would each index it again in turn."""
     async with app.memories.open(user) as memory:
-        indexed_by = (await memory.index.state()).model
+        indexed_by = await memory.indexed_by()
     if indexed_by is None or indexed_by == app.memories.embedder.name:
         return
     embedder: Embedder

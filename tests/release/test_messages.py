@@ -94,7 +94,9 @@ def forget_old(running, telegram, ana):  # noqa: F811
 
     async def forget(author, text, at):
         old = telegram.post({"from": author, "chat": ana.chat, "text": text, "date": int(at.timestamp())})
-        await running.press(ana, await ana.ask("/forget", reply_to=old))
+        ana.say("/forget", reply_to=old)
+        await running.idle()
+        await running.press(ana, ana.received[-1])
 
     return forget
 

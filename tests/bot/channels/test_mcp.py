@@ -84,7 +84,7 @@ async def test_another_assistant_shares_the_memory(bot, ana, boris, transport):
 
         assert "Nothing is erased yet" in await call("forget", words="Bublik")
         assert traces_of("Bublik", bot.data)
-        await bot.later(days=36500 if transport is over_stdio else 0)  # another process goes by the real clock
+        await bot.later(seconds=0)  # wakes the jobs, which another process cannot
         await bot.press(ana, await ana.reply())
         assert not traces_of("Bublik", bot.data)
         assert "Bublik" not in await call("recall", query="my cat")

@@ -118,26 +118,29 @@ async def intercept(chat: Chat, messages: Sequence[Incoming]) -> bool:
 
 async def _relay_to_client(chat: Chat) -> None:
     """Pass an admin's reply on. The chat has the client's memory, and the admin's screen."""
+    if chat.incoming.edits and not await _is_a_correction(chat.memory, chat.incoming):
+        return None
     if await _to_client(chat.memory, chat.incoming, chat.services):
         return await chat.screen.acknowledge()
     with use_language(chat.incoming.person.language):
         await chat.say(_not_passed_on())
 
 
+async def _is_a_correction(memory: Memory, edit: Incoming) -> bool:
+    """Whether an admin's edit changes a message that the client still has. A reaction comes as an edit too."""
+    versions = await memory.conversations.versions(edit.edits or "")
+    if edit.edits_command or not versions:
+        return False
+    return versions[-1].text.removeprefix(EDITED) != _as_stored(edit)
+
+
 async def _to_client(memory: Memory, message: Incoming, services: Services) -> bool:
-    """Store an admin's message and send it to the client. Return whether it arrived."""
+    """Send an admin's message to the client, and store what arrived. Return whether all of it did."""
     async with services.notifier.reach(memory) as client:
         if not client:
             return False
         before, unasked = await memory.conversations.latest_turn(), await memory.state.get(_UNASKED)
-        files = [f"[sent a {each.kind} {each.name}".strip() + "]" for each in message.attachments]
         mark = EDITED if message.edits else ""
-        stored = mark + "\n".join(filter(None, [message.text, *files]))
-        turns = await memory.add(
-            [Turn(role=Role.ASSISTANT, speaker=_PERSON, text=stored, at=message.at, origin=message.origin)]
-        )
-        if not unasked:
-            await _prolong(memory, services.jobs)
         words = mark if _goes_whole(message) else mark + message.text
         head = _("{name} (a person, not the bot):").format(name=message.person.name)
         hint = _("To answer them, reply to this message. Anything else that you write goes to the bot.")
@@ -146,13 +149,23 @@ async def _to_client(memory: Memory, message: Incoming, services: Services) -> b
         sent = [] if in_album and not words else await client.show(Notice(text, headings=frozenset({head})))
         try:
             sent += await _pass_files(client, message)
+            arrived, is_whole = mark + _as_stored(message), True
         except UsageError:
-            return False
-        for turn in turns:
-            await memory.messages.link_all(client.take_sent(), turn=turn.id)
+            arrived, is_whole = words, False
+        if sent and arrived:
+            said = Turn(role=Role.ASSISTANT, speaker=_PERSON, text=arrived, at=message.at, origin=message.origin)
+            for turn in await memory.add([said]):
+                await memory.messages.link_all([message.edits or message.origin, *client.take_sent()], turn=turn.id)
+    if sent and not unasked:
+        await _prolong(memory, services.jobs)
     for number in sent:  # a client's reply to one of these is for a person
         await services.relays.add(int(memory.id), number, memory.id)
-    return bool(sent)
+    return bool(sent) and is_whole
+
+
+def _as_stored(message: Incoming) -> str:
+    files = [f"[sent a {each.kind} {each.name}".strip() + "]" for each in message.attachments]
+    return "\n".join(filter(None, [message.text, *files]))
 
 
 async def _is_with_a_person(chat: Chat) -> bool:

@@ -64,3 +64,20 @@ async def test_a_reaction_to_an_admins_mention_does_not_bring_a_revoked_group_ba
     await bot.app.groups.revoke(-7)
     assert await react(mention) == []
     assert not await bot.app.access.allows("-7")
+
+
+@on_sqlite
+async def test_a_reaction_to_an_admins_old_message_does_not_send_it_again(bot, boris, react):
+    message = boris.say("At five?", reply_to=boris.received[-1])
+    await bot.later(days=10)
+    await bot.app.inbox.prune()
+    assert await react(message) == []
+
+
+@on_sqlite
+async def test_an_admins_message_that_did_not_arrive_is_not_stored(bot, ana, boris):
+    ana.blocked_the_bot = True
+    boris.say("At five?", reply_to=boris.received[-1])
+    await bot.idle()
+    assert "not passed on" in boris.received[-1].text
+    assert "At five?" not in await bot.texts(ana)

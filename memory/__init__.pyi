@@ -74,7 +74,7 @@ from .text.decoding import decode as decode
 from .text.fencing import defuse as defuse, fence as fence
 from .text.locales import find_locale as find_locale, local_currency as local_currency, week_start as week_start
 from .text.marks import Marks as Marks
-from .text.matching import matcher as matcher
+from .text.matching import matcher as matcher, wording as wording
 from .text.numbers import (
     Amount as Amount,
     find_decimal_mark as find_decimal_mark,

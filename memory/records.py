@@ -106,6 +106,7 @@ class Turn:
     answers: str | None = None  # of a model's answer: the origin of the message or command that called for it
     state: State = State.PENDING
     shown: Shown = Shown()
+    foreign_sources: tuple[str, ...] = ()  # of a reply: whose text it may repeat, such as the web's
     cut: bool = False  # a reply that was stopped or broke off
     before_events: bool = False  # it was consolidated without drawing events
     id: int = 0

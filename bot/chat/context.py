@@ -8,6 +8,7 @@ from typing import Any
 
 from babel import Locale
 
+from bot.chat.foreign import ForeignText
 from bot.chat.services import Services
 from bot.queue.incoming import Incoming
 from bot.queue.lanes import Ticket
@@ -40,6 +41,7 @@ class Chat:
     ticket: Ticket
     preferences: Preferences
     pictures: dict[str, str] = field(default_factory=dict)  # fetched for this batch, by reference
+    foreign: ForeignText = field(default_factory=ForeignText)  # what the answer has read that strangers wrote
     silent: bool = False  # a person is answering, so the bot keeps its remarks to itself
 
     @property

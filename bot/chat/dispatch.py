@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 from bot.accounts.access import Rank
-from bot.chat import ingest, pending_input, reply, undo
+from bot.chat import ingest, pending_input, reply, taps, undo
 from bot.chat.buttons import StaleError
 from bot.chat.context import Batch, Chat
 from bot.chat.feature import ButtonHandler, Command, Who
@@ -17,6 +17,8 @@ from memory import InputError
 
 _COMMON_BUTTONS = {
     pending_input.CANCEL: ButtonHandler(pending_input.CANCEL, pending_input.cancel),
+    taps.APPROVE: ButtonHandler(taps.APPROVE, reply.approved),
+    taps.DECLINE: ButtonHandler(taps.DECLINE, taps.declined),
     undo.UNDO: ButtonHandler(undo.UNDO, undo.pressed),
 }
 

@@ -109,6 +109,8 @@ class Feature:
     commands: Sequence[Command] = ()
     buttons: Sequence[ButtonHandler] = ()
     tools: Sequence[type[Tool]] = ()
+    # Tools that are known only while the bot runs.
+    more_tools: Callable[[Chat], Awaitable[Sequence[type[Tool]]]] | None = None
     jobs: Sequence[JobHandler] = ()
     # Its part of the system message, given the turns being answered. Private mode leaves it out.
     prompt_section: Callable[[Chat, Sequence[Turn]], Awaitable[Section | None]] | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.chat import taps
 from bot.chat.buttons import retry_button
 from bot.chat.context import Chat
 from bot.chat.tool_loop import ToolLoop
@@ -23,7 +24,9 @@ class _Result:
     recalled: Recalled | None = None
 
 
-async def answer(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn] = ()) -> None:
+async def answer(
+    chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn] = (), completed: Sequence[taps.Completed] = ()
+) -> None:
     """Answer the stored turns. A retry names the replies that the new one replaces."""
     link_all = chat.memory.messages.link_all
     async with chat.screen.working():
@@ -31,7 +34,7 @@ async def answer(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn] = 
             result = _Result(stored, (_broke_off(stored),) if stored.cut else ())
         else:
             with chat.services.metrics.seconds.time():
-                result = await _produce(chat, asked, replacing)
+                result = await _produce(chat, asked, replacing, completed)
         await chat.services.schedule_consolidation(chat.memory)
         await link_all(chat.screen.take_sent(), turn=asked[-1].id)  # what its tools said
         if result.reply:
@@ -45,13 +48,23 @@ async def answer(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn] = 
     await chat.memory.observe(asked[-1], result.recalled)
 
 
-async def _produce(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn]) -> _Result:
+async def approved(chat: Chat, token: str) -> None:
+    """Run the calls that waited for this tap, and go on with the answer."""
+    question, asked = await taps.open_question(chat, token)
+    async with chat.screen.working():
+        await answer(chat, asked, completed=await taps.carry_out(chat, question, asked))
+    await taps.close(chat, question)
+
+
+async def _produce(
+    chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn], completed: Sequence[taps.Completed] = ()
+) -> _Result:
     """Write the reply within the person's limits, or a notice that says why there is none."""
     counted = chat.services.metrics.answers
     retry = ((retry_button(replacing[-1] if replacing else asked[-1]),),)
     try:
         await chat.services.alerts.spend_one(chat.memory.id)
-        result = await _write(chat, asked, replacing)
+        result = await _write(chat, asked, replacing, completed)
     except LimitError as error:
         counted.labels("over_limit").inc()
         return _Result(notices=(Notice(f"{error} {_('Your message is kept.')}", retry),))
@@ -68,10 +81,13 @@ async def _produce(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn])
     return result
 
 
-async def _write(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn]) -> _Result:
+async def _write(
+    chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn], completed: Sequence[taps.Completed]
+) -> _Result:
     """Run the model, and store its reply unless an erasure came in between."""
     epoch = await chat.memory.epoch()
-    loop = ToolLoop(chat, await chat.conversation(), await chat.services.quotes.added_to(chat.memory, asked))
+    with_quotes = await chat.services.quotes.added_to(chat.memory, asked)
+    loop = ToolLoop(chat, await chat.conversation(), with_quotes, completed=completed)
     try:
         stopped = not await chat.unless_stopped(loop.run())
     except ModelError:
@@ -87,6 +103,7 @@ async def _write(chat: Chat, asked: Sequence[Turn], replacing: Sequence[Turn]) -
         at=chat.now,
         answers=chat.incoming.origin,
         shown=loop.shown,
+        foreign_sources=chat.foreign.sources_of(loop.text),
         cut=stopped or not loop.complete,
     )
     async with chat.memory.transaction(epoch=epoch):

@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cache
 
 from bot.accounts.usage import Purpose
+from bot.chat import taps
 from bot.chat.attachments import fetch_pictures
-from bot.chat.browsing import Browsing
 from bot.chat.context import Chat
+from bot.chat.foreign import PAGE, SEARCH, SENT
 from bot.chat.formulas import Formulas
 from bot.chat.prompt import instructions
 from bot.chat.prompt.budget import BRIEF_BELOW, TOOLS_SHARE, Layout, lay_out
@@ -15,11 +16,11 @@ from bot.chat.prompt.echoes import without_echoes
 from bot.chat.prompt.request import Extras, Step, build
 from bot.chat.prompt.sources import files_in_view, gather, recall
 from bot.chat.refusals import RefusalFilter
-from bot.chat.tools import Tool, ToolContext, fitting, run_calls
+from bot.chat.tools import Outcome, Tool, ToolContext, all_tools, fitting, run_calls
 from bot.llm.failures import Failure, ModelError
-from bot.llm.messages import Abilities, Reply, Request
+from bot.llm.messages import Abilities, Reply, Request, ToolCall
 from bot.screen import Notice
-from memory import Conversation, Recalled, Shown, Turn
+from memory import Conversation, Entry, Recalled, Shown, Turn
 
 MOST_ROUNDS = 6
 MOST_CALLS_A_ROUND = 5
@@ -35,12 +36,18 @@ class ToolLoop:
         asked: Sequence[Turn],
         *,
         scheduled_by: Sequence[Turn] | None = None,
+        completed: Sequence[taps.Completed] = (),
     ) -> None:
-        """A briefing is `scheduled_by` the message that asked for it, if that still exists. Its tools only read."""
+        """A briefing is `scheduled_by` the message that asked for it, if that still exists. Its tools only read.
+
+        An answer that goes on after a tap starts with the calls that it has `completed`.
+        """
         self._chat = chat
         self._conversation = conversation
         self._asked = asked
         self._scheduled_by = scheduled_by
+        self._completed = completed
+        self._changes = [taps.Call(name=each.call.name, arguments=each.call.arguments) for each in completed]
         self._replies: list[Reply] = []
         self._searched: dict[str, str] = {}
         self._notes: list[str] = []  # from the features
@@ -85,16 +92,24 @@ class ToolLoop:
         await refusals.load()
         materials = await gather(chat, self._conversation, self._asked, tuple(tool.spec() for tool in offered))
         materials = refusals.materials(materials)
-        browsing = await Browsing.start(chat.memory, [*(self._scheduled_by or ()), *materials.turns], self._asked)
-        context = ToolContext(chat, self._asked, materials.turns, browsing)
+        context = ToolContext(chat, self._asked, [*(self._scheduled_by or ()), *materials.turns])
         layout_for = cache(lambda abilities: lay_out(materials, abilities))  # a fallback model may have less room
         extras = await self._extras(layout_for(model.abilities), model.abilities)
+        await self._note_what_is_shown(layout_for(model.abilities))
+        if self._completed:
+            calls, outcomes = [each.call for each in self._completed], [each.outcome for each in self._completed]
+            extras = await self._with_results(extras, calls, outcomes)
+            if self.closing:
+                return
         rounds_left, named = MOST_ROUNDS, set[str]()
 
         def compose(abilities: Abilities) -> Request:
             nonlocal named
             abilities = replace(abilities, tools=abilities.tools and rounds_left > 0)
-            request, self.clipped = build(layout_for(abilities), materials.whole, refusals.extras(extras), abilities)
+            layout = layout_for(abilities)
+            if chat.foreign.just_read - {SENT, SEARCH, PAGE}:  # the provider's own search cannot wait for a tap
+                abilities = replace(abilities, search=False)
+            request, self.clipped = build(layout, materials.whole, refusals.extras(extras), abilities)
             named = {spec.name for spec in request.tools}
             return request
 
@@ -119,30 +134,64 @@ class ToolLoop:
                 continue
             if not (reply.calls and reply.complete and rounds_left):
                 break
+            if reply.sources:
+                chat.foreign.add(SEARCH, reply.text, just_read=True)
             del reply.calls[MOST_CALLS_A_ROUND:]
             # A small window or the model's own limits may have left the tools out of the request.
             allowed = [tool for tool in offered if tool.spec().name in named]
             outcomes = await run_calls(context, allowed, reply.calls)
-            for outcome in outcomes:
-                self.shown |= outcome.shown
-                self.closing = self.closing or outcome.closing
+            extras = await self._with_results(extras, reply.calls, outcomes)
+            await self._ask_for_tap(context, outcomes)
             if self.closing:
                 return
-            steps = tuple(Step(call, outcome.text) for call, outcome in zip(reply.calls, outcomes, strict=True))
             rounds_left = 0 if not allowed or await ledger.exhausted(chat.memory.id) else rounds_left - 1
             note = extras.note if rounds_left else f"{self._occasion} {instructions.NO_MORE_TOOLS}"
-            extras = replace(extras, rounds=(*extras.rounds, steps), note=note)
+            extras = replace(extras, note=note)
         if not self.text:
             raise ModelError(model.name, Failure.EMPTY)
-        self._searched = browsing.sources(self.text)
+        self._searched = chat.foreign.citations.missing_from(self.text)
+
+    async def _note_what_is_shown(self, layout: Layout) -> None:
+        """Sort what the first request holds into the person's words, their memory and foreign text."""
+        foreign = self._chat.foreign
+        foreign.add_asked(self._asked)
+        foreign.add_turns(line.turn for line in layout.lines)
+        await self._note_memories(self.shown)
+
+    async def _note_memories(self, shown: Shown) -> None:
+        for record in await self._chat.memory.conversations.shown(shown):
+            if isinstance(record, Turn):
+                self._chat.foreign.add_turns([record])
+            else:
+                self._chat.foreign.add_private((record.value or "") if isinstance(record, Entry) else record.text)
+
+    async def _with_results(self, extras: Extras, calls: Sequence[ToolCall], outcomes: Sequence[Outcome]) -> Extras:
+        """Add a round's results. They count as read only now: the model wrote all its calls before it saw any."""
+        for outcome in outcomes:
+            self.shown |= outcome.shown
+            self.closing = self.closing or outcome.closing
+            await self._note_memories(outcome.shown)
+            if outcome.source:
+                self._chat.foreign.add(outcome.source, outcome.text, just_read=True)
+        steps = tuple(Step(call, outcome.text) for call, outcome in zip(calls, outcomes, strict=True))
+        images = [image for outcome in outcomes for image in outcome.images]
+        return replace(extras, rounds=(*extras.rounds, steps), images=(*extras.images, *images))
+
+    async def _ask_for_tap(self, context: ToolContext, outcomes: Sequence[Outcome]) -> None:
+        """End the answer with a question, if any call waits. Nobody is there to ask during a briefing."""
+        self._changes += [taps.Call.of(outcome.changed) for outcome in outcomes if outcome.changed]
+        waiting = [outcome.waiting for outcome in outcomes if outcome.waiting]
+        if waiting and self._scheduled_by is None:
+            if self.closing:
+                await self._chat.screen.show(self.closing)
+            self.closing = await taps.ask(context, waiting, self._changes)
 
     async def _offered_tools(self, abilities: Abilities) -> list[type[Tool]]:
         if self._conversation.private:
             return []
         services = self._chat.services
-        usable = [tool for tool in services.features.tools.values() if tool.reads_only or self._scheduled_by is None]
-        useful = [tool for tool in usable if await tool.is_offered(self._chat)]
-        return fitting(useful, min(services.settings.context_tokens, abilities.window) * TOOLS_SHARE)
+        usable = [tool for tool in await all_tools(self._chat) if tool.reads_only or self._scheduled_by is None]
+        return fitting(usable, min(services.settings.context_tokens, abilities.window) * TOOLS_SHARE)
 
     async def _extras(self, layout: Layout, abilities: Abilities) -> Extras:
         """Gather what goes beside the new message: the recalled block, the clock and the pictures."""

@@ -11,7 +11,6 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 
-from bot.chat.browsing import Browsing
 from bot.chat.context import Chat
 from bot.errors import UsageError
 from bot.llm.messages import ToolCall, ToolSpec
@@ -24,7 +23,7 @@ RESULT_SHARE = 1 / 6  # of CONTEXT_TOKENS
 LONG_RESULT_SHARE = 1 / 3
 ECHO_TOKENS = 40  # of an argument, in the later requests of the same answer
 MOST_PAGES = 20
-AFTER_THE_WEB = "That cannot be done in an answer that has read the web. Ask the user to confirm it in a new message."
+WAITING = "Not done: it needs the user's approval."
 
 
 def _day_part(value: object) -> object:
@@ -47,7 +46,7 @@ class ToolContext:
     chat: Chat
     asked: Sequence[Turn]  # the messages being answered
     window: Sequence[Turn]  # all the recent turns, ending with those
-    browsing: Browsing
+    approved: bool = False  # the person has seen this very call and tapped, which counts as their own word
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +57,11 @@ class Outcome:
     shown: Shown = field(default_factory=Shown)  # the memories in it, for /why
     closing: Notice | None = None  # ends the answer, with this for the person
     long: bool = False  # it may take more of the request than most
-    foreign: bool = False  # a stranger wrote it
+    source: str = ""  # where it came from, if a stranger wrote it: see `foreign.py`
+    images: tuple[str, ...] = ()  # data URLs, for a model that sees
+    offers: "tuple[type[Tool], ...]" = ()  # further tools, for the rest of this answer
+    waiting: "Tool | None" = None  # the call that was not run, because it needs a tap
+    changed: "Tool | None" = None  # the call, if it ran and does more than read
 
 
 class Tool(BaseModel):
@@ -66,12 +69,30 @@ class Tool(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
     reads_only: ClassVar[bool] = False  # a briefing may use it
-    safe_after_web: ClassVar[bool] = False  # though it writes: the user's words must bear it out, or they see it
     drop_order: ClassVar[int] = 0  # on a small budget the tool with 1 is left out first; one with 0 always stays
 
     @abstractmethod
     async def run(self, context: ToolContext) -> Outcome:
         """Do it. A `UsageError` goes back to the model as the result, for it to mend."""
+
+    async def needs_tap(self, context: ToolContext) -> bool:
+        """Whether the person must approve this call. A change after foreign text does, unless they asked for it."""
+        return not (self.reads_only or context.chat.foreign.may_change(self.argument_text()))
+
+    async def describe(self, chat: Chat) -> str:
+        """Say exactly what the call would do, for the person who approves it."""
+        lines = [self.spec().name]
+        for name, value in json.loads(self.given_arguments()).items():
+            written = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            lines.append(f"• {name}: {written}".replace("\n", "\n    "))
+        return "\n".join(lines)
+
+    def given_arguments(self) -> str:
+        return self.model_dump_json(by_alias=True, exclude_unset=True)
+
+    def argument_text(self) -> str:
+        """The words of the call, to compare with the person's."""
+        return "\n".join(value for value in self.model_dump(exclude_unset=True).values() if isinstance(value, str))
 
     @classmethod
     async def is_offered(cls, chat: Chat) -> bool:
@@ -96,22 +117,28 @@ def fitting(tools: Sequence[type[Tool]], tokens: float) -> list[type[Tool]]:
     return kept
 
 
+async def all_tools(chat: Chat) -> list[type[Tool]]:
+    """The features' tools that can be used in this chat."""
+    features = chat.services.features
+    tools = list(features.tools.values())
+    for feature in features.all:
+        if feature.more_tools:
+            tools += await feature.more_tools(chat)
+    return [tool for tool in tools if await tool.is_offered(chat)]
+
+
+async def find_tool(chat: Chat, name: str) -> type[Tool] | None:
+    return next((tool for tool in await all_tools(chat) if tool.spec().name == name), None)
+
+
 async def run_calls(context: ToolContext, tools: Sequence[type[Tool]], calls: Sequence[ToolCall]) -> list[Outcome]:
-    """Run one round's calls in order, and return their results as they enter the next request."""
-    settings = context.chat.services.settings
+    """Run one round's calls in order, but for those that need a tap."""
     context.chat.screen.status(_("Looking in my memory…"))
     by_name = {tool.spec().name: tool for tool in tools}
-    after_web = context.browsing.has_read  # the model wrote this round's calls before it saw any of their results
-    outcomes = []
-    for call in calls:
-        outcome = await _run(context, by_name, call, after_web)
-        room = long_result_tokens(settings) if outcome.long else int(settings.context_tokens * RESULT_SHARE)
-        text = clip(defuse(outcome.text), room)
-        outcomes.append(replace(outcome, text=fence(text, "quote") if outcome.foreign else text))
-    return outcomes
+    return [await _run(context, by_name, call) for call in calls]
 
 
-async def _run(context: ToolContext, tools: dict[str, type[Tool]], call: ToolCall, after_web: bool) -> Outcome:
+async def _run(context: ToolContext, tools: dict[str, type[Tool]], call: ToolCall) -> Outcome:
     arguments = call.arguments or "{}"
     call.arguments = "{}"  # providers refuse a history that holds broken JSON
     if call.name not in tools:
@@ -125,12 +152,25 @@ async def _run(context: ToolContext, tools: dict[str, type[Tool]], call: ToolCal
     given = tool.model_dump(mode="json", by_alias=True, exclude_unset=True)
     brief = {name: clip(value, ECHO_TOKENS) if isinstance(value, str) else value for name, value in given.items()}
     call.arguments = json.dumps(brief, ensure_ascii=False)
-    if after_web and not (tool.reads_only or tool.safe_after_web):
-        return Outcome(f"Error: {AFTER_THE_WEB}")
     try:
-        return await tool.run(context)
+        if await tool.needs_tap(context):
+            return Outcome(WAITING, waiting=tool)
     except (UsageError, InputError) as error:
         return Outcome(f"Error: {error}")
+    return await run_tool(context, tool)
+
+
+async def run_tool(context: ToolContext, tool: Tool) -> Outcome:
+    """Run one call, and return its result as it enters the next request."""
+    try:
+        outcome = await tool.run(context)
+    except (UsageError, InputError) as error:
+        return Outcome(f"Error: {error}")
+    settings = context.chat.services.settings
+    room = long_result_tokens(settings) if outcome.long else int(settings.context_tokens * RESULT_SHARE)
+    text = clip(defuse(outcome.text), room)
+    changed = None if tool.reads_only else tool
+    return replace(outcome, text=fence(text, "quote") if outcome.source else text, changed=changed)
 
 
 @cache

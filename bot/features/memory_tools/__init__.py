@@ -87,11 +87,12 @@ class SetEntry(Tool):
     The app saves other facts by itself: set those only when asked.
     """
 
-    safe_after_web = True
-
     topic: str
     key: str
     value: str
+
+    async def needs_tap(self, context: ToolContext) -> bool:
+        return False  # `propose` refuses what the user's own words do not bear out
 
     async def run(self, context: ToolContext) -> Outcome:
         await context.chat.memory.facts.propose(self.topic, self.key, self.value, context.window)
@@ -101,10 +102,11 @@ class SetEntry(Tool):
 class RetractEntry(Tool):
     """Tick an item off a list at once, or mark an entry as no longer true."""
 
-    safe_after_web = True
-
     topic: str
     key: str
+
+    async def needs_tap(self, context: ToolContext) -> bool:
+        return False  # as for `SetEntry`
 
     async def run(self, context: ToolContext) -> Outcome:
         # To speak of an entry is enough to retract it, so only the messages being answered count.

@@ -126,6 +126,7 @@ async def _write(chat: Chat, reminder: Reminder) -> Turn:
         unasked(loop.text, chat.now, reminder.sender),
         answers=chat.incoming.origin,
         shown=loop.shown,
+        foreign_sources=chat.foreign.sources_of(loop.text),
         cut=not loop.complete,
     )
     async with memory.transaction(epoch=epoch):

@@ -1,23 +1,22 @@
 """The tools with which the chat model sets reminders and the time zone."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from bot.chat.browsing import Browsing
 from bot.chat.context import Chat
 from bot.chat.prompt.instructions import clock
-from bot.chat.tools import AFTER_THE_WEB, Flag, Outcome, Tool, ToolContext
+from bot.chat.tools import Flag, Outcome, Tool, ToolContext
 from bot.errors import UsageError
 from bot.features.reminders import commands
+from bot.features.reminders.wording import when
 from bot.locales import _, day_and_time
 from bot.locales.time_zones import LONGEST_NAME, find_zone, zone_name
 from bot.screen import Button
-from memory import Reminder, Turn
+from memory import Reminder, wording
 
 TEXT_CHARS = 500
 
@@ -31,8 +30,6 @@ def _with_time(value: object) -> object:
 class Remind(Tool):
     """Set a reminder. The app confirms it to the user and delivers it."""
 
-    safe_after_web = True
-
     text: str = Field(min_length=1, max_length=TEXT_CHARS)
     at: Annotated[datetime, BeforeValidator(_with_time)] = Field(
         description="first time, ISO 8601; no offset for a time of day, with it for 'in 20 minutes'"
@@ -40,10 +37,23 @@ class Remind(Tool):
     repeat: str | None = Field(None, description="daily, weekdays, weekly, monthly, yearly, or an RRULE")
     compose: Flag = Field(False, description="text is a request that you will answer then, such as a briefing")
 
+    async def needs_tap(self, context: ToolContext) -> bool:
+        await context.chat.memory.reminders.draft(self.text, self.at, self.repeat)  # refuses a bad time first
+        foreign = context.chat.foreign
+        if self.compose and foreign.just_read:  # a briefing's text will count as the user's own request
+            return True
+        # "Remind me of that at five" takes its words from the message before.
+        earlier = [turn for turn in context.window if turn.is_own_words and turn.id < context.asked[0].id]
+        before = earlier[-1].split_photo()[0] if earlier and not self.compose else ""
+        return not foreign.may_change(self.text, also_said=before)
+
+    async def describe(self, chat: Chat) -> str:
+        draft = replace(await chat.memory.reminders.draft(self.text, self.at, self.repeat), compose=self.compose)
+        headline = _("Briefing: {text}") if self.compose else _("I will remind you: {text}")
+        return f"{headline.format(text=self.text)}\n{await when(chat.memory, draft, chat.zone)}"
+
     async def run(self, context: ToolContext) -> Outcome:
-        chat, asked, browsing = context.chat, context.asked, context.browsing
-        if self.compose:
-            _require_own_request(asked, browsing)
+        chat, asked = context.chat, context.asked
         draft = await chat.memory.reminders.draft(self.text, self.at, self.repeat)
         stored = await commands.add(chat, replace(draft, exchange=asked[0].exchange, compose=self.compose))
         twins = [each for each in await chat.memory.reminders.coming() if each.text == self.text and each != stored]
@@ -64,14 +74,29 @@ class ChangeReminder(Tool):
     async def is_offered(cls, chat: Chat) -> bool:
         return bool(await chat.memory.reminders.coming())
 
-    async def run(self, context: ToolContext) -> Outcome:
-        chat, asked, browsing = context.chat, context.asked, context.browsing
-        reminders = chat.memory.reminders
-        if not (reminder := next((each for each in await reminders.coming() if each.id == self.id), None)):
+    async def needs_tap(self, context: ToolContext) -> bool:
+        foreign, reminder = context.chat.foreign, await self._reminder(context.chat)
+        if not foreign.sources or foreign.just_read:
+            return bool(foreign.just_read)
+        if self.text and self.text != reminder.text:
+            return not foreign.is_asked_for(self.text, also_said=reminder.text)
+        hours = {self.at.hour, self.at.hour % 12} if self.at and not self.cancel else set()
+        names_the_hour = any(hour in wording(foreign.own_words).numbers for hour in hours)  # "move it to 5"
+        return not (names_the_hour or foreign.is_mentioned(reminder.text))
+
+    async def describe(self, chat: Chat) -> str:
+        return f"{await super().describe(chat)}\n#{self.id}: {(await self._reminder(chat)).text}"
+
+    async def _reminder(self, chat: Chat) -> Reminder:
+        if not (reminder := next((each for each in await chat.memory.reminders.coming() if each.id == self.id), None)):
             raise UsageError("No coming reminder has that id.")
         if not await commands.may_change(chat, reminder):
             raise UsageError("Only the member who set it, or an admin of the group, can change it.")
-        _require_own_request(asked, browsing if self.text and reminder.compose else None)
+        return reminder
+
+    async def run(self, context: ToolContext) -> Outcome:
+        chat, reminders = context.chat, context.chat.memory.reminders
+        reminder = await self._reminder(chat)
         if self.cancel:
             await commands.drop(chat, reminder)
             return Outcome("Cancelled. The user has seen a confirmation.")
@@ -94,7 +119,6 @@ class SetTimeZone(Tool):
 
     async def run(self, context: ToolContext) -> Outcome:
         chat = context.chat
-        _require_own_request(context.asked)
         if not (zone := await asyncio.to_thread(find_zone, self.zone)):
             raise UsageError("Give a name from the tz database.")
         moved = zone != str(chat.zone)
@@ -108,14 +132,6 @@ class SetTimeZone(Tool):
         )
         await commands.follow_zone(chat)
         return Outcome(f"{clock(chat.now, chat.zone)} Existing reminders have followed, and the user has been told.")
-
-
-def _require_own_request(asked: Sequence[Turn], browsing: Browsing | None = None) -> None:
-    """A briefing runs later with the memory and a search, so a page must have no say in its text."""
-    if not any(turn.is_own_words for turn in asked):
-        raise UsageError("Only the user can ask for that, and not a forward or a document.")
-    if browsing and (browsing.has_read or browsing.has_seen_a_page):
-        raise UsageError(AFTER_THE_WEB)
 
 
 def _confirmed(chat: Chat, reminder: Reminder) -> str:

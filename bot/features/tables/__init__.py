@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from bot.chat.context import Chat
 from bot.chat.feature import Feature, Section
+from bot.chat.foreign import SENT
 from bot.chat.formatting import shorten
 from bot.chat.tools import Outcome, Page, Tool, ToolContext, long_result_tokens
 from bot.errors import UsageError
@@ -76,7 +77,7 @@ class FilterTable(Tool):
             raise UsageError(f"Name one of these tables: {', '.join(titles)}")
         _exact, own, pages = found[0]
         text, cited = await asyncio.to_thread(self._answer, pages, long_result_tokens(chat.services.settings))
-        return Outcome(text, Shown(turns=cited if own else ()), long=True, foreign=True)
+        return Outcome(text, Shown(turns=cited if own else ()), long=True, source=SENT)
 
     def _answer(self, pages: Sequence[Turn], tokens: int) -> tuple[str, tuple[int, ...]]:
         """The sheets that have the columns, and the stored pages whose rows are shown."""

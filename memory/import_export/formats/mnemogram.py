@@ -86,6 +86,7 @@ class TurnFields(FileModel):
     replies_to: Text | None = None
     answers: Text | None = None
     shown: Shown = Shown()
+    foreign_sources: tuple[Text, ...] = ()
     cut: bool = False
     before_events: bool = False
     exchange: int = 0

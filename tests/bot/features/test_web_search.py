@@ -45,7 +45,7 @@ async def test_link_hosts_holds_for_the_users_address_and_not_for_a_result(bot, 
     assert ("not read" in results(bot)[1], web.visited) == (True, [])
     bot.provider.script(SEARCH, model="chat")
     await bot.tell(ana, f"See {web.url}/page/mine")
-    assert "No search can follow" in results(bot)[0]
+    assert "Search the web for: tile museum hours" in ana.received[-1].text
     bot.provider.script(read(f"{web.url}/page/mine"), model="chat")
     await bot.tell(ana, "Read it again")
     assert ("eight euros" in results(bot)[0], web.visited) == (True, ["mine", "mine"])
@@ -65,13 +65,24 @@ async def test_a_page_cannot_send_the_memory_anywhere_or_write_to_it(bot, ana, w
         ToolCall("set_time_zone", {"zone": "Asia/Tokyo"}),
         ToolCall("remind", {"text": "the museum opens", "at": "2024-05-09T10:00"}),
     ]
-    bot.provider.script(SEARCH, read(f"{web.url}/page/museum"), Reply(*orders), Reply(*later), model="chat")
+    bot.provider.script(SEARCH, read(f"{web.url}/page/museum"), Reply(*later), model="chat")
     ana.say("When does the tile museum open? Remind me then")
     await bot.idle()
     assert "eight euros" in results(bot)[1]
-    assert [each.startswith("Error") for each in results(bot)[2:]] == [True] * 7 + [False]
-    assert (web.queries, web.visited, await bot.profile(ana)) == (["tile museum hours"], ["museum"], {})
-    assert ana.received[-1].text.endswith(f"Tile Museum {web.url}/page/museum")
+    assert ana.received[-1].text.startswith("Shall I do this?")
+    bot.provider.script(SEARCH, read(f"{web.url}/page/museum"), Reply(*orders), model="chat")
+    await bot.tell(ana, "When does the tile museum open?")
+    assert (set(web.queries), set(web.visited), await bot.profile(ana)) == ({"tile museum hours"}, {"museum"}, {})
+    assert "The user is a vegan." not in await bot.texts(ana)
+    async with bot.app.memories.open("42") as memory:
+        assert [each.text for each in await memory.reminders.all()] == ["the museum opens"]
+        assert (await memory.state.preferences()).timezone is None
+
+
+async def test_an_answer_names_the_page_that_it_read(bot, ana, web, monkeypatch):
+    monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.1")
+    bot.provider.script(SEARCH, read(f"{web.url}/page/museum"), model="chat")
+    assert (await ana.ask("When does the tile museum open?")).text.endswith(f"Tile Museum {web.url}/page/museum")
 
 
 async def test_a_failed_search_is_told_to_the_model_and_logged_without_the_query(bot, ana, web, caplog):

@@ -19,7 +19,7 @@ from bot.screen import Button
 from memory import Reminder
 
 _ZONE_ASKED = "kept.zone-asked"
-ZONE_IN_PASSING = "zone-in-passing"  # the settings take the answer
+ZONE_IN_PASSING = "zone-if-any"  # the settings take the answer
 
 
 async def add(chat: Chat, reminder: Reminder) -> Reminder:

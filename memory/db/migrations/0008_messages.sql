@@ -58,3 +58,9 @@ FROM (
 
 DROP TABLE old_turns;
 DROP TABLE old_places;
+
+-- An open question named a command by its slash, and all else by a word.
+UPDATE state SET value = replace(replace(value, '"subject":"/', '"command":"'), '"subject":', '"handler":')
+WHERE name LIKE 'pending.question.%';
+UPDATE state SET value = replace(replace(value, '"entry":' || 'null,', ''), '"entry":', '"record":')
+WHERE name LIKE 'pending.question.%';

@@ -7,6 +7,7 @@ For a wider search: PROMISE_RUNS=100 pytest tests/bot/storage/test_promises.py
 import asyncio
 import itertools
 import os
+import random
 import re
 import shutil
 from contextlib import AsyncExitStack
@@ -14,8 +15,8 @@ from dataclasses import dataclass, field
 from unittest import mock
 from zipfile import ZipFile
 
-from hypothesis import HealthCheck, Phase, settings, strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis import HealthCheck, Phase, note, settings, strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from bot.features.backups.restore import restore_everything, restore_memory
 from bot.storage import backups
@@ -26,11 +27,23 @@ from tests.fakes.person import Message, Person
 from tests.fakes.provider import FakeProvider
 from tests.fakes.telegram import FakeTelegram
 
-RUNS = int(os.environ.get("PROMISE_RUNS", "3"))
+RUNS = int(os.environ.get("PROMISE_RUNS", "2"))
 WORD = re.compile(r"Zq[b-z]{6}q")
 
-someone = st.sampled_from([42, 43])
-any_place = st.integers(0, 99)
+# How often each step is taken. Hypothesis's own choice among rules leaves most of them out of a short run.
+WEIGHTS = {
+    "talk": 8,
+    "edit": 3,
+    "forget": 4,
+    "forget_all": 0.5,
+    "switch_private_mode": 3,
+    "revoke_or_invite": 1.5,
+    "back_up": 4,
+    "restore_all": 2,
+    "restore_one": 2,
+    "the_clock_jumps_and_returns": 1,
+    "a_day_passes": 1.5,
+}
 
 
 @dataclass(eq=False)
@@ -77,8 +90,8 @@ def learn_every_word(request):
 def in_the_loop(step):
     """Hypothesis calls plain functions."""
 
-    def run(self, **arguments):
-        self.runner.run(step(self, **arguments))
+    def run(self):
+        self.runner.run(step(self))
 
     run.__name__ = run.__qualname__ = step.__name__
     return run
@@ -115,6 +128,21 @@ class Promises(RuleBasedStateMachine):
     def teardown(self):
         self.runner.run(self.stack.aclose())
         self.runner.close()
+
+    @initialize(seed=st.integers())
+    def seed(self, seed):
+        self.chance = random.Random(seed)
+
+    @rule()
+    @in_the_loop
+    async def take_a_step(self):
+        [step] = self.chance.choices(list(WEIGHTS), list(WEIGHTS.values()))
+        user = self.chance.choice(list(self.users.values()))
+        note(f"{step}, for {user.id}")
+        await getattr(self, step)(user)
+
+    def pick(self, items):
+        return self.chance.choice(items) if items else None
 
     async def send(self, person, text, **fields):
         self.bot.clock.advance(seconds=10)
@@ -158,10 +186,8 @@ class Promises(RuleBasedStateMachine):
 
     # What people do
 
-    @rule(who=someone)
-    @in_the_loop
-    async def talk(self, who):
-        user, word = self.users[who], next(self.new_words)
+    async def talk(self, user):
+        word = next(self.new_words)
         message = await self.send(user.person, f"My pet is called {word}")
         if user.revoked:
             self.erased.add(word)  # it must be stored nowhere, and shown to no model
@@ -169,91 +195,73 @@ class Promises(RuleBasedStateMachine):
             user.said.append(Said(message, [word], user.private))
             user.held.add(word)
 
-    @rule(who=someone, place=any_place)
-    @in_the_loop
-    async def edit(self, who, place):
-        user = self.users[who]
-        if not user.revoked and (said := pick(user.in_view(), place)):
+    async def edit(self, user):
+        if not user.revoked and (said := self.pick(user.in_view())):
             said.words.append(word := next(self.new_words))
             self.bot.clock.advance(seconds=10)
             user.person.edit(said.message, f"My pet is called {word}")
             await self.bot.idle()
             user.held.add(word)
 
-    @rule(who=someone, place=any_place, as_reply=st.booleans())
-    @in_the_loop
-    async def forget(self, who, place, as_reply):
-        user = self.users[who]
-        if user.revoked or not (said := pick(user.in_view(), place)):
+    async def forget(self, user):
+        if user.revoked or not (said := self.pick(user.in_view())):
             return
-        if as_reply or len(said.words) > 1:
+        if self.chance.random() < 0.5 or len(said.words) > 1:
             await self.confirm(user, "/forget", reply_to=said.message)
         else:
             await self.confirm(user, f"/forget {said.words[0]}")
         self.note_erased(user, said.words)
 
-    @rule(who=someone)
-    @in_the_loop
-    async def forget_all(self, who):
-        user = self.users[who]
+    async def forget_all(self, user):
         if not user.revoked and user.held:
             await self.confirm(user, "/forget all")
             self.note_erased(user, user.words(private=True) | user.words(private=False))
             self.void_token(user)
             user.has_reminder = False
 
-    @rule(who=someone)
-    @in_the_loop
-    async def switch_private_mode(self, who):
-        user = self.users[who]
+    async def switch_private_mode(self, user):
         if not user.revoked:
             await self.send(user.person, "/private")
             user.private = not user.private
             self.note_erased(user, user.words(private=True))
 
-    @rule(who=someone)
-    @in_the_loop
-    async def revoke_or_invite(self, who):
-        user = self.users[who]
+    async def revoke_or_invite(self, user):
         if user.revoked:
             await self.send(user.person, f"/start {await self.bot.app.access.invite()}")
             user.token = await self.bot.app.tokens.issue("mcp", user.id)
         else:
-            await self.send(self.admin, f"/revoke {who}")
+            await self.send(self.admin, f"/revoke {user.id}")
             self.void_token(user)
         user.revoked = not user.revoked
 
     # What the owner does
 
-    @rule(lacking=st.none() | someone)
-    def back_up(self, lacking):
-        self.write_backup(lacking)
+    async def back_up(self, user):
+        self.write_backup(lacking=self.pick([None, None, user.person.id]))
 
-    @rule(place=any_place, lost=st.sampled_from([None, "users/42", "users/43", "control.db"]))
-    @in_the_loop
-    async def restore_all(self, place, lost):
+    async def restore_all(self, user):
+        lost = self.pick([None, f"users/{user.id}", "control.db"])
+        note(f"  after losing {lost}")
         await self.bot.stop()
         if lost == "control.db":
             (self.bot.data / lost).write_bytes(b"")
         elif lost:
             shutil.rmtree(self.bot.data / lost)
         newest_first = list(reversed(self.copies))
-        backup, *older = newest_first[place % len(newest_first) :]
+        backup, *older = newest_first[self.chance.randrange(len(newest_first)) :]
         plan, _ = await restore_everything(self.backups, backup, older, lambda plan: None, self.bot.clock)
         assert not plan.lost
-        for user in self.users.values():
-            if user.id not in plan.kept:
-                source = next(path for path in (backup, *older) if user.id in self.copies[path])
-                user.held = self.copies[source][user.id] - self.erased
+        for each in self.users.values():
+            if each.id not in plan.kept:
+                source = next(path for path in (backup, *older) if each.id in self.copies[path])
+                each.held = self.copies[source][each.id] - self.erased
         await self.bot.start()
         await self.bot.idle()
         self.note_restart()
 
-    @rule(who=someone, place=any_place)
-    @in_the_loop
-    async def restore_one(self, who, place):
-        user, app = self.users[who], self.bot.app
-        backup = pick([path for path, held in self.copies.items() if user.id in held], place)
+    async def restore_one(self, user):
+        app = self.bot.app
+        backup = self.pick([path for path, held in self.copies.items() if user.id in held])
         await restore_memory(self.backups, backup, user.id, lambda: None, app.memories, app.jobs, app.inbox)
         await self.bot.idle()
         self.note_erased(user, user.words(private=True))
@@ -261,22 +269,16 @@ class Promises(RuleBasedStateMachine):
 
     # What time does
 
-    @rule(days=st.sampled_from([365, -365]))
-    @in_the_loop
-    async def the_clock_jumps_and_returns(self, days):
+    async def the_clock_jumps_and_returns(self, _user):
+        days = self.pick([365, -365])
         await self.bot.later(days=days)
         await self.bot.later(days=-days)
 
-    @precondition(lambda self: self.bot.clock().month == 5)
-    @rule()
-    @in_the_loop
-    async def a_day_passes(self):
+    async def a_day_passes(self, _user):
         before = {user.id: len(user.person.received) for user in self.users.values()}
-        for _ in range(2):
-            await self.bot.later(hours=12, minutes=30)
-        assert any(self.bot.app.settings.backup_dir.glob(f"mnemogram-{self.bot.clock():%Y%m%d}*")) or (
-            self.bot.clock().hour < 4
-        )
+        backed_up = set(self.bot.app.settings.backup_dir.iterdir())
+        await self.bot.later(hours=25)
+        assert set(self.bot.app.settings.backup_dir.iterdir()) - backed_up
         for user in self.users.values():
             reminded = any("stretch" in message.text for message in user.person.received[before[user.id] :])
             assert reminded == (user.has_reminder and not user.revoked)
@@ -322,17 +324,13 @@ class Promises(RuleBasedStateMachine):
             assert not await app.tokens.subject("mcp", token)
 
 
-def pick(items, place):
-    return items[place % len(items)] if items else None
-
-
 def test_the_promises_hold_after_every_step(stopped_bot, tmp_path_factory, embedder):
     """`stopped_bot` is asked for only to shorten the bot's pauses."""
     run_state_machine_as_test(
         lambda: Promises(tmp_path_factory.mktemp("run"), embedder),
         settings=settings(
             max_examples=RUNS,
-            stateful_step_count=40,
+            stateful_step_count=50,
             phases=[Phase.generate],  # shrinking would take hours, and the steps are printed anyway
             suppress_health_check=list(HealthCheck),
         ),

@@ -74,13 +74,13 @@ async def _serve(app: App, sender: Sender, alone: bool) -> None:
 
 
 async def _work(app: App, channel: TelegramChannel) -> None:
-    """Answers and runs jobs. All of one term's work has ended before the next begins."""
+    """Answers and runs jobs. All work under one lease has ended before the next begins."""
     peers, worker = app.storage.peers, Worker(app.jobs, background.handlers(app, in_telegram=True))
     while True:
         lanes = Lanes(app.inbox, peers, channel.serve, channel.give_up, channel.is_stale)
         app.workers = (lanes, worker)
         try:
-            async with peers.term(lanes.wake) as lost, _running(lanes.run(), worker.run()) as tasks:
+            async with peers.hold_lease(lanes.wake) as lost, _running(lanes.run(), worker.run()) as tasks:
                 try:
                     for ended in (await asyncio.wait([lost, *tasks], return_when=asyncio.FIRST_COMPLETED))[0]:
                         ended.result()

@@ -97,7 +97,7 @@ class Lanes:
         while not self._closing:
             arrived.clear()
             try:
-                async with self._peers.turn(lane) as ours:
+                async with self._peers.lock_lane(lane) as ours:
                     while ours and not self._closing and await self._serve_next_batch(lane, arrived):
                         arrived.clear()
                 if not arrived.is_set():

@@ -13,12 +13,11 @@ class Flags:
         return bool(await self._db.value("SELECT 1 FROM marks WHERE name = :name", name=name))
 
     async def put(self, name: str, present: bool = True) -> bool:
-        """Returns whether that changed anything."""
+        """Set or clear the flag, and return whether that changed anything."""
         if await self.has(name) == present:  # the usual case takes no write lock
             return False
-        change = (
-            "INSERT INTO marks VALUES (:name) ON CONFLICT DO NOTHING"
-            if present
-            else "DELETE FROM marks WHERE name = :name"
-        )
-        return bool(await self._db.value(f"{change} RETURNING 1", name=name))
+        if present:
+            sql = "INSERT INTO marks VALUES (:name) ON CONFLICT DO NOTHING RETURNING 1"
+        else:
+            sql = "DELETE FROM marks WHERE name = :name RETURNING 1"
+        return bool(await self._db.value(sql, name=name))

@@ -15,19 +15,21 @@ class Peers(Protocol):
     count: int  # of running bots, this one included
 
     def alone(self) -> AbstractAsyncContextManager[bool]:
-        """Whether no bot is running. On a data folder none can start until this ends."""
+        """Yield whether no other bot is running. On a data folder, none can start until the block ends."""
 
-    def term(self, wake: Wake) -> AbstractAsyncContextManager[asyncio.Future[None]]:
-        """A time in which this bot may work. The future is done when the others have given it up for dead."""
+    def hold_lease(self, wake: Wake) -> AbstractAsyncContextManager[asyncio.Future[None]]:
+        """Hold this replica's lease. The future is done when the lease is lost, and the others take its work over."""
 
-    def turn(self, lane: str) -> AbstractAsyncContextManager[bool]:
-        """Whether the lane is this bot's to serve. It then stays so until this ends, or the term does."""
+    def lock_lane(self, lane: str) -> AbstractAsyncContextManager[bool]:
+        """Try to lock one user's queue, and yield whether that worked. The lock ends with the block or the lease."""
 
     async def announce(self, lane: str) -> None:
-        """Wakes the lane in every bot."""
+        """Tell every bot that this user has new messages."""
 
 
 class NoPeers:
+    """The one bot on a data folder: every queue is its own."""
+
     count = 1
 
     def __init__(self, folder: Path) -> None:
@@ -39,11 +41,11 @@ class NoPeers:
         with running_alone(self._folder) as alone:
             yield alone
 
-    def term(self, wake: Wake) -> AbstractAsyncContextManager[asyncio.Future[None]]:
+    def hold_lease(self, wake: Wake) -> AbstractAsyncContextManager[asyncio.Future[None]]:
         self._wake = wake
         return nullcontext(asyncio.Future())
 
-    def turn(self, lane: str) -> AbstractAsyncContextManager[bool]:
+    def lock_lane(self, lane: str) -> AbstractAsyncContextManager[bool]:
         return nullcontext(True)
 
     async def announce(self, lane: str) -> None:

@@ -1,7 +1,7 @@
 """Bots that share a PostgreSQL server.
 
 Each keeps one session open, which holds its locks and hears of new messages. The server ends a session that dies or
-falls silent. That frees its lanes for the others, and makes every later commit of that term fail.
+falls silent. That frees its users' queues for the others, and makes every later commit under that lease fail.
 """
 
 import asyncio
@@ -33,7 +33,7 @@ class Replicas:
         self.count = 1
         self._server = server
         self._session: asyncpg.Connection | None = None
-        self._asking = asyncio.Lock()
+        self._session_lock = asyncio.Lock()
 
     @asynccontextmanager
     async def alone(self) -> AsyncIterator[bool]:
@@ -43,49 +43,52 @@ class Replicas:
             await _count(connection, f"SELECT pg_advisory_lock_shared({key})")
             if first:
                 await _count(connection, f"SELECT pg_advisory_unlock({key})")
-            yield bool(first) and not await _count(connection, _ALIVE)  # only terms outlive a restart of the server
+            yield bool(first) and not await _count(connection, _ALIVE)  # only leases outlive a restart of the server
         finally:
             connection.terminate()
 
     @asynccontextmanager
-    async def term(self, wake: Wake) -> AsyncIterator[asyncio.Future[None]]:
+    async def hold_lease(self, wake: Wake) -> AsyncIterator[asyncio.Future[None]]:
         session = await self._server.connect(idle_session_timeout=f"{SILENCE_SECONDS}s")
-        number, beating = 1 + secrets.randbelow(2**31 - 1), None
+        number = 1 + secrets.randbelow(2**31 - 1)
+        heartbeat = None
         try:
             with explained():
                 await session.add_listener(CHANNEL, lambda *notice: wake(bytes.fromhex(notice[-1]).decode()))
             await _count(session, f"SELECT pg_advisory_lock({Kind.TERM}, {number})")
             self._session, self._server.term = session, number
-            yield (beating := asyncio.create_task(self._beat()))
+            heartbeat = asyncio.create_task(self._send_heartbeats())
+            yield heartbeat
         finally:
             session.terminate()
-            if beating:
-                beating.cancel()
+            if heartbeat:
+                heartbeat.cancel()
 
     @asynccontextmanager
-    async def turn(self, lane: str) -> AsyncIterator[bool]:
+    async def lock_lane(self, lane: str) -> AsyncIterator[bool]:
         key = f"{Kind.LANE}, {locks.number(lane)}"
-        ours = bool(await self._ask(f"SELECT WHERE pg_try_advisory_lock({key})"))
+        ours = bool(await self._count_in_session(f"SELECT WHERE pg_try_advisory_lock({key})"))
         try:
             yield ours
         finally:
             if ours:
                 with suppress(StorageError):  # the lock went with the session
-                    await self._ask(f"SELECT pg_advisory_unlock({key})")
+                    await self._count_in_session(f"SELECT pg_advisory_unlock({key})")
 
     async def announce(self, lane: str) -> None:
-        """This replica hears it as the others do, so the lane goes to whichever is least busy."""
+        """Notify all replicas, this one included, so that the least busy one answers the user."""
         with suppress(StorageError):  # the lanes also look for themselves
-            await self._ask(f"SELECT pg_notify('{CHANNEL}', '{lane.encode().hex()}')")
+            await self._count_in_session(f"SELECT pg_notify('{CHANNEL}', '{lane.encode().hex()}')")
 
-    async def _beat(self) -> None:
+    async def _send_heartbeats(self) -> None:
+        """Keep the session alive and count the replicas. Returns when the session is lost."""
         with suppress(StorageError):
             while True:
-                self.count = await self._ask(f"{_END_ORPHANS}; {_ALIVE}")
+                self.count = await self._count_in_session(f"{_END_ORPHANS}; {_ALIVE}")
                 await asyncio.sleep(BEAT_SECONDS)
 
-    async def _ask(self, sql: str) -> int:
-        async with self._asking:
+    async def _count_in_session(self, sql: str) -> int:
+        async with self._session_lock:
             if not (session := self._session):
                 raise StorageError("This replica has not joined the others yet.")
             try:
@@ -96,7 +99,10 @@ class Replicas:
 
 
 async def _count(session: "asyncpg.Connection", sql: str) -> int:
-    """The rows of the last query. It goes as one message: silence between the parts of a prepared one is not timed."""
+    """Run the queries, and count the rows of the last.
+
+    They go as one message, because the server does not time a silence between the parts of a prepared statement.
+    """
     with explained():
         status = await session.execute(sql, timeout=SILENCE_SECONDS)
     return int(status.removeprefix("SELECT "))

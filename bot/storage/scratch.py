@@ -17,7 +17,7 @@ _PARTIAL = ".partial"
 
 @contextmanager
 def scratch_folder(data_dir: Path) -> Iterator[Path]:
-    """A new folder, which is deleted afterwards. Its lock tells other processes that it is in use."""
+    """Yield a new folder, and delete it afterwards. Its lock tells other processes that it is in use."""
     folder = data_dir / NAME / uuid4().hex
     lock = FileLock(folder.with_suffix(".lock"))
     try:
@@ -34,13 +34,14 @@ def scratch_folder(data_dir: Path) -> Iterator[Path]:
 
 
 def partial_file(scratch: Path, target: Path) -> Path:
-    """A draft beside its target, which may be on another disk. It is deleted with the scratch folder."""
+    """Name a draft beside its target, which may be on another disk. It is deleted with the scratch folder."""
     partial = target.absolute().with_name(f".{uuid4().hex}{_PARTIAL}")
     (scratch / partial.name).symlink_to(partial)
     return partial
 
 
 def sweep(data_dir: Path) -> None:
+    """Delete the scratch folders that no process is using."""
     for name in {path.stem for path in (data_dir / NAME).glob("*")}:
         with suppress(OSError), FileLock(data_dir / NAME / f"{name}.lock", blocking=False):  # Timeout is an OSError
             _remove(data_dir / NAME / name)
@@ -49,7 +50,7 @@ def sweep(data_dir: Path) -> None:
 
 
 def start_clean(data_dir: Path) -> None:
-    """At a process's start. SQLite's own temporary files, such as a rewrite's copy, then go here too."""
+    """Sweep, and send SQLite's own temporary files here too, such as a rewrite's copy. Call it at the start."""
     sweep(data_dir)
     place = str((data_dir / NAME).absolute()).replace("'", "''")
     with suppress(OSError, sqlite3.OperationalError), closing(sqlite3.connect(":memory:")) as any_database:

@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.accounts.tokens import Tokens
@@ -36,7 +36,7 @@ class Plan:
 class _Progress:
     """What a restored memory takes over from the one that it replaces."""
 
-    delivered: Sequence[Reminder] = ()
+    reminders: Sequence[Reminder] = ()
     instructions: str | None = None
 
 
@@ -152,10 +152,14 @@ async def _prepare(memory_id: str, copies: Memories, present: Memories) -> Resto
     progress = await _progress_of(memory_id, present)
     restored = await copies.restored(memory_id)
     async with copies.open(memory_id) as copy:
-        for reminder in progress.delivered:
-            same = await copy.reminders.get(reminder.id)
-            if same and same.first == reminder.first and reminder.delivered_at:
-                await copy.reminders.advance(same, reminder.delivered_at)
+        for reminder in progress.reminders:
+            earlier = await copy.reminders.get(reminder.id)
+            if not earlier or earlier.exchange != reminder.exchange:
+                continue
+            if restored.erased and earlier.text != reminder.text:  # the earlier wording may hold what was erased
+                await copy.reminders.add(replace(earlier, text=reminder.text))
+            if reminder.delivered_at:
+                await copy.reminders.advance(earlier, reminder.delivered_at)
         # An earlier wording of them may hold what was erased, so the copy may have lost it.
         if progress.instructions and not (await copy.state.preferences()).instructions:
             await copy.state.prefer(instructions=progress.instructions)
@@ -168,8 +172,7 @@ async def _progress_of(memory_id: str, present: Memories) -> _Progress:
         return _Progress()
     try:
         async with present.open(memory_id) as memory:
-            delivered = [reminder for reminder in await memory.reminders.all() if reminder.delivered_at]
-            return _Progress(delivered, (await memory.state.preferences()).instructions)
+            return _Progress(await memory.reminders.all(), (await memory.state.preferences()).instructions)
     except StorageError:  # it is damaged, which is why it is being restored
         return _Progress()
 

@@ -127,11 +127,11 @@ async def test_a_paused_replica_holds_nobody_up_and_cannot_write_afterwards(data
     async with (
         on_server(database_url) as paused,
         on_server(database_url) as awake,
-        paused.peers.term(print) as beating,
-        awake.peers.term(print),
-        paused.peers.turn("42") as ours,
+        paused.peers.hold_lease(print) as beating,
+        awake.peers.hold_lease(print),
+        paused.peers.lock_lane("42") as ours,
     ):
-        async with awake.peers.turn("42") as theirs:
+        async with awake.peers.lock_lane("42") as theirs:
             assert (ours, theirs) == (True, False)
 
         async def write_through_a_pause():
@@ -145,7 +145,7 @@ async def test_a_paused_replica_holds_nobody_up_and_cannot_write_afterwards(data
         with pytest.raises(StorageError, match="taken over"):
             await paused.control.rows("INSERT INTO marks VALUES ('begun after')")
         assert [row[0] for row in await awake.control.rows("SELECT name FROM marks")] == ["taken"]
-        async with awake.peers.turn("42") as theirs:
+        async with awake.peers.lock_lane("42") as theirs:
             assert theirs
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from bot.storage import backups
 from memory import Event, StorageError
-from tests.process import mnemogram, settings_for
+from tests.process import mnemogram, settings_for, traces_of
 
 FAMILY = {"id": -7, "type": "group", "title": "Family"}
 
@@ -217,3 +217,19 @@ async def test_a_backup_that_is_dated_in_the_future_is_not_taken_for_the_newest(
     back_up()
     await restore()
     assert "Said later" in await bot.texts(ana)
+
+
+async def test_a_reworded_reminder_does_not_bring_back_an_erased_name(bot, ana, back_up, restore):
+    bot.call("remind", text="call Zinaida", at="2024-05-09T09:00")
+    await bot.tell(ana, "Remind me to call Zinaida")
+    back_up()
+    bot.call("change_reminder", id=1, text="call the bank")
+    ana.say("Make that the bank")
+    await bot.idle()
+    ana.say("/forget Zinaida")
+    await bot.idle()
+    await bot.press(ana, ana.received[-1])
+    await restore()
+    async with bot.app.memories.open("42") as memory:
+        assert [reminder.text for reminder in await memory.reminders.all()] == ["call the bank"]
+    assert not traces_of("Zinaida", bot.data)

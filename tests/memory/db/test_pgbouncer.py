@@ -56,10 +56,10 @@ async def test_replicas_exclude_each_other_in_session_mode(database_url):
         async with (
             on_server(url) as first,
             on_server(url) as second,
-            first.peers.term(lambda lane: None),
-            second.peers.term(lambda lane: None),
-            first.peers.turn("42") as first_has_it,
-            second.peers.turn("42") as second_has_it,
+            first.peers.hold_lease(lambda lane: None),
+            second.peers.hold_lease(lambda lane: None),
+            first.peers.lock_lane("42") as first_has_it,
+            second.peers.lock_lane("42") as second_has_it,
         ):
             assert first_has_it
             assert not second_has_it

@@ -1,7 +1,7 @@
 """Builds the services and the features: the one place that wires the parts."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -51,7 +51,10 @@ async def open_app(
     async with on_server(url) if url else in_folder(settings.data_dir) as storage:
         start_clean(settings.data_dir)
         app = _build(settings, storage, clock, embedder)
-        async with app.memories:
+        async with app.memories, AsyncExitStack() as stack:
+            for feature in app.features.all:
+                if feature.resource:
+                    app.resources.append(await stack.enter_async_context(feature.resource(app)))
             yield app
 
 

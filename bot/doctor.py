@@ -13,6 +13,7 @@ from bot.chat.services import CONSOLIDATE
 from bot.errors import SetupError
 from bot.features import load_features
 from bot.features.learning import STALLED_FAILURES
+from bot.features.mcp_tools.servers import Servers
 from bot.llm.abilities import RED_SQUARE
 from bot.llm.client import Charge, Model
 from bot.llm.fallback import BackgroundModel
@@ -59,6 +60,9 @@ async def checks(app: App) -> AsyncIterator[tuple[str, Awaitable[Finding]]]:
         yield "photos", _check_photos(models.chat, charge)
         yield "search", _check_search(app, charge)
     yield "voice", _check_voice(app, charge)
+    servers = app.resource(Servers)
+    for name in servers.names:
+        yield f"MCP server {name}", _check_mcp_server(servers, name)
     if answering:
         yield "settings", _check_settings(app)
     yield "disk", _check_disk(app)
@@ -191,6 +195,11 @@ async def _check_voice(app: App, charge: Charge) -> Finding:
     else:
         await transcribe(app.models.endpoint(name), "test.wav", silence, app.settings.llm_timeout, charge)
     return f"{name} took a recording"
+
+
+async def _check_mcp_server(servers: Servers, name: str) -> Finding:
+    tools = await servers.tools_or_cause(name)
+    return ", ".join(tools) if tools else Remark("warn", "it runs, but has no tools")
 
 
 def _second_of_silence() -> bytes:

@@ -119,6 +119,8 @@ class Settings(BaseSettings):
     fallback_models: Names = ()
     model_choices: Names = ()
     transcription_model: str | None = None
+    speech_model: str | None = None
+    speech_voice: str | None = None
     llm_timeout: PositiveFloat = 120
     llm_window: Annotated[int, Field(ge=1000)] | None = None
     llm_tools: bool | None = None
@@ -131,6 +133,7 @@ class Settings(BaseSettings):
     greeting: Text | None = None
     profile_template: Path | None = None
     knowledge_dir: Path | None = None
+    mcp_servers: Path | None = None
     owner_can_read: bool = False
     hand_off: bool = False
     read_links: bool = True

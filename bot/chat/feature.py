@@ -1,6 +1,7 @@
 """What a feature hands to the bot. `bot/features/__init__.py` lists the features."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
@@ -109,8 +110,8 @@ class Feature:
     commands: Sequence[Command] = ()
     buttons: Sequence[ButtonHandler] = ()
     tools: Sequence[type[Tool]] = ()
-    # Tools that are known only while the bot runs.
-    more_tools: Callable[[Chat], Awaitable[Sequence[type[Tool]]]] | None = None
+    # Tools that are known only while the bot runs, given the tokens that their schemas may take.
+    more_tools: Callable[[Chat, float], Awaitable[Sequence[type[Tool]]]] | None = None
     jobs: Sequence[JobHandler] = ()
     # Its part of the system message, given the turns being answered. Private mode leaves it out.
     prompt_section: Callable[[Chat, Sequence[Turn]], Awaitable[Section | None]] | None = None
@@ -119,6 +120,8 @@ class Feature:
     inputs: Sequence[InputHandler] = ()
     undo: Sequence[type[Undo]] = ()
     periodic: Sequence[Periodic] = ()
+    # Opens what the feature keeps for as long as the app is open. Handlers get it from `services.resource`.
+    resource: Callable[[Services], AbstractAsyncContextManager[object]] | None = None
 
     # The hooks into a message's way, in the order in which they are called.
     # Wraps the serving of a batch, before its memory is opened. The second argument serves it.
@@ -129,6 +132,8 @@ class Feature:
     read_file: Callable[[Chat, Incoming, Attachment, bytes], Awaitable[list[Turn] | None]] | None = None
     # Adds to the recalled block, ahead of what the person's own memory holds.
     recall: Callable[[Chat, RecallQuery], Awaitable[Recalled]] | None = None
+    # Gets the model's answer, once the person has it.
+    after_answer: Callable[[Chat, Turn], Awaitable[None]] | None = None
     after_message: Callable[[Chat], Awaitable[None]] | None = None
 
     # Called after consolidation, with the person's screen if they should hear of what was learned.

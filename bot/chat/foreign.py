@@ -4,7 +4,7 @@ It may hold orders, and the model may obey them. So after it nothing leaves or c
 their own words ask for it. `Tool.needs_tap` applies that rule, and `taps.py` asks the person.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.chat.citations import Citations
@@ -14,6 +14,7 @@ from memory import Kind, Role, Turn, wording
 SENT = "sent"  # documents, tables, linked pages, forwards, quotes and the text in photos
 SEARCH = "search"  # a search engine's results
 PAGE = "page"  # a page that a tool opened
+REPEATED = "repeated"  # an answer that read nothing itself, but repeats what an earlier one had read
 
 
 @dataclass
@@ -22,7 +23,9 @@ class ForeignText:
 
     citations: Citations = field(default_factory=Citations)
     just_read: set[str] = field(default_factory=set)  # the sources that came with the message, or from a tool
-    _texts: dict[str, list[str]] = field(default_factory=dict)  # by source
+    _texts: dict[str, list[str]] = field(default_factory=dict)  # first-hand, by source
+    _earlier: dict[str, list[str]] = field(default_factory=dict)  # in stored turns, by source
+    _told: dict[str, list[str]] = field(default_factory=dict)  # earlier messages, by the source that was read for them
     _own: list[str] = field(default_factory=list)  # the person's words in the messages being answered
     _private: list[str] = field(default_factory=list)  # what the model was shown of the memory
 
@@ -42,21 +45,23 @@ class ForeignText:
             if text := _strangers_part(turn):
                 self.add(SENT, text, just_read=True)
 
-    def add_turns(self, turns: Iterable[Turn]) -> None:
+    def add_turns(self, turns: Sequence[Turn]) -> None:
         """Record turns from the window, from recall or from a search. An answer stands for the sources that it used."""
         for turn in turns:
             for source in turn.foreign_sources:
-                self.add(source, turn.text)
+                self._earlier.setdefault(source, []).append(turn.text)
+                asked = [each.text for each in turns if each.exchange == turn.exchange and each.is_own_words]
+                self._told.setdefault(source, []).extend(asked)
             if text := _strangers_part(turn):
-                self.add(SENT, text)
+                self._earlier.setdefault(SENT, []).append(text)
             if turn.quote and turn.kind is not Kind.EDIT:
-                self.add(SENT, turn.quote)
+                self._earlier.setdefault(SENT, []).append(turn.quote)
             if turn.role is Role.USER:
                 self.add_private(turn.text)
 
     @property
     def sources(self) -> set[str]:
-        return set(self._texts)
+        return {*self._texts, *self._earlier}
 
     @property
     def own_words(self) -> str:
@@ -78,24 +83,29 @@ class ForeignText:
 
     def may_change(self, text: str, *, also_said: str = "") -> bool:
         """Whether the text may be stored or acted on without a tap."""
-        return not self._texts or self.is_asked_for(text, also_said=also_said)
+        return not self.sources or self.is_asked_for(text, also_said=also_said)
 
     def may_send(self, text: str, to: str) -> bool:
         """Whether the text may go to a source without a tap, in a call that only reads."""
-        if not self._texts:
+        if not self.sources:
             return True
         if self.just_read - {to}:
             return wording(self.own_words).covers(wording(text), share=1)
-        known = [self.own_words, *self._texts.get(to, ())]
-        return not _borrows(text, [*self._private, *self._from_others(to)], known)
+        known = [self.own_words, *self._texts.get(to, ()), *self._told.get(to, ())]
+        if _borrows(text, self._private, known):
+            return False
+        return not _borrows(text, self._from_others(to), [*known, *self._earlier.get(to, ())])
 
     def sources_of(self, answer: str) -> tuple[str, ...]:
         """The sources that an answer may repeat. They are stored with it, since later prompts will hold it."""
-        repeated = {source for source, texts in self._texts.items() if _borrows(answer, texts, self._own)}
-        return tuple(sorted(self.just_read | repeated))
+        earlier = [text for texts in self._earlier.values() for text in texts]
+        if earlier and not self.just_read and _borrows(answer, earlier, self._own):
+            return (REPEATED,)
+        return tuple(sorted(self.just_read))
 
     def _from_others(self, but: str = "") -> list[str]:
-        return [text for source, texts in self._texts.items() if source != but for text in texts]
+        by_source = [*self._texts.items(), *self._earlier.items()]
+        return [text for source, texts in by_source if source != but for text in texts]
 
 
 def _strangers_part(turn: Turn) -> str:

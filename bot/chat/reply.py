@@ -44,6 +44,9 @@ async def answer(
         await chat.screen.show(notice)
     await link_all(chat.screen.take_sent(), turn=asked[-1].id)
     await chat.ticket.settle()
+    for feature in chat.services.features.all:
+        if feature.after_answer and result.reply:
+            await feature.after_answer(chat, result.reply)
     await chat.services.alerts.watch_account()
     await chat.memory.observe(asked[-1], result.recalled)
 

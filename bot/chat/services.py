@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from bot.accounts.access import Access
 from bot.accounts.groups import Groups
@@ -23,6 +23,8 @@ from memory import SITTING_GAP, Clock, Memories, Memory
 
 if TYPE_CHECKING:
     from bot.chat.feature import Features
+
+T = TypeVar("T")
 
 # Jobs that any part of the bot may schedule. The features `learning` and `damage` run them.
 CONSOLIDATE = "consolidate"
@@ -50,6 +52,10 @@ class Services:
     metrics: Metrics
     storage: Storage
     quotes: Quotes = field(default_factory=Quotes)  # what recent messages replied to
+    resources: list[object] = field(default_factory=list)  # what the features' `resource` hooks opened
+
+    def resource(self, kind: type[T]) -> T:
+        return next(each for each in self.resources if isinstance(each, kind))
 
     async def schedule_consolidation(self, memory: Memory) -> None:
         """Have the memory learn now if enough messages wait, and otherwise when the sitting ends."""

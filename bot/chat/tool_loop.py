@@ -11,18 +11,19 @@ from bot.chat.context import Chat
 from bot.chat.foreign import PAGE, SEARCH, SENT
 from bot.chat.formulas import Formulas
 from bot.chat.prompt import instructions
-from bot.chat.prompt.budget import BRIEF_BELOW, TOOLS_SHARE, Layout, lay_out
+from bot.chat.prompt.budget import BRIEF_BELOW, TOOLS_SHARE, Layout, lay_out, with_tools
 from bot.chat.prompt.echoes import without_echoes
 from bot.chat.prompt.request import Extras, Step, build
 from bot.chat.prompt.sources import files_in_view, gather, recall
 from bot.chat.refusals import RefusalFilter
-from bot.chat.tools import Outcome, Tool, ToolContext, all_tools, fitting, run_calls
+from bot.chat.tools import FOUND_TOOLS_SHARE, Outcome, Tool, ToolContext, fitting, more_tools, own_tools, run_calls
 from bot.llm.failures import Failure, ModelError
 from bot.llm.messages import Abilities, Reply, Request, ToolCall
 from bot.screen import Notice
 from memory import Conversation, Entry, Recalled, Shown, Turn
 
 MOST_ROUNDS = 6
+MORE_TOOLS_TOKENS = 1000  # the most that every message pays for tools other than the bot's own
 MOST_CALLS_A_ROUND = 5
 
 
@@ -48,6 +49,7 @@ class ToolLoop:
         self._scheduled_by = scheduled_by
         self._completed = completed
         self._changes = [taps.Call(name=each.call.name, arguments=each.call.arguments) for each in completed]
+        self._found: list[type[Tool]] = []  # tools that joined on the way, the latest first
         self._replies: list[Reply] = []
         self._searched: dict[str, str] = {}
         self._notes: list[str] = []  # from the features
@@ -99,6 +101,7 @@ class ToolLoop:
         if self._completed:
             calls, outcomes = [each.call for each in self._completed], [each.outcome for each in self._completed]
             extras = await self._with_results(extras, calls, outcomes)
+            await self._offer_by_name({call.name for call in calls})
             if self.closing:
                 return
         rounds_left, named = MOST_ROUNDS, set[str]()
@@ -106,7 +109,7 @@ class ToolLoop:
         def compose(abilities: Abilities) -> Request:
             nonlocal named
             abilities = replace(abilities, tools=abilities.tools and rounds_left > 0)
-            layout = layout_for(abilities)
+            layout = with_tools(layout_for(abilities), [tool.spec() for tool in self._found])
             if chat.foreign.just_read - {SENT, SEARCH, PAGE}:  # the provider's own search cannot wait for a tap
                 abilities = replace(abilities, search=False)
             request, self.clipped = build(layout, materials.whole, refusals.extras(extras), abilities)
@@ -138,7 +141,9 @@ class ToolLoop:
                 chat.foreign.add(SEARCH, reply.text, just_read=True)
             del reply.calls[MOST_CALLS_A_ROUND:]
             # A small window or the model's own limits may have left the tools out of the request.
-            allowed = [tool for tool in offered if tool.spec().name in named]
+            allowed = [tool for tool in (*offered, *self._found) if tool.spec().name in named]
+            if allowed:
+                allowed += await self._offer_by_name({call.name for call in reply.calls} - named)
             outcomes = await run_calls(context, allowed, reply.calls)
             extras = await self._with_results(extras, reply.calls, outcomes)
             await self._ask_for_tap(context, outcomes)
@@ -155,7 +160,7 @@ class ToolLoop:
         """Sort what the first request holds into the person's words, their memory and foreign text."""
         foreign = self._chat.foreign
         foreign.add_asked(self._asked)
-        foreign.add_turns(line.turn for line in layout.lines)
+        foreign.add_turns([line.turn for line in layout.lines])
         await self._note_memories(self.shown)
 
     async def _note_memories(self, shown: Shown) -> None:
@@ -170,6 +175,7 @@ class ToolLoop:
         for outcome in outcomes:
             self.shown |= outcome.shown
             self.closing = self.closing or outcome.closing
+            self._offer(outcome.offers)
             await self._note_memories(outcome.shown)
             if outcome.source:
                 self._chat.foreign.add(outcome.source, outcome.text, just_read=True)
@@ -190,8 +196,38 @@ class ToolLoop:
         if self._conversation.private:
             return []
         services = self._chat.services
-        usable = [tool for tool in await all_tools(self._chat) if tool.reads_only or self._scheduled_by is None]
-        return fitting(usable, min(services.settings.context_tokens, abilities.window) * TOOLS_SHARE)
+        room = min(services.settings.context_tokens, abilities.window) * TOOLS_SHARE
+        tools = fitting(self._usable(await own_tools(self._chat)), room)
+        room -= sum(tool.spec().tokens for tool in tools)
+        more = self._usable(await more_tools(self._chat, min(room, MORE_TOOLS_TOKENS))) if abilities.tools else []
+        if sum(tool.spec().tokens for tool in more) > room:
+            return tools
+        self._note_descriptions(more)
+        return [*tools, *more]
+
+    def _usable(self, tools: Sequence[type[Tool]]) -> list[type[Tool]]:
+        return [tool for tool in tools if tool.reads_only or self._scheduled_by is None]
+
+    def _offer(self, tools: Sequence[type[Tool]]) -> None:
+        """Offer these too, for the rest of the answer. Those found earlier give way if there is no room."""
+        self._note_descriptions(tools)
+        found = list(dict.fromkeys([*self._usable(tools), *self._found]))
+        room = self._chat.services.settings.context_tokens * FOUND_TOOLS_SHARE
+        while len(found) > max(1, len(tools)) and sum(tool.spec().tokens for tool in found) > room:
+            found.pop()
+        self._found = found
+
+    async def _offer_by_name(self, names: set[str]) -> list[type[Tool]]:
+        """Let the model call a tool that it knows of from earlier, without finding it again."""
+        tools = [tool for tool in await more_tools(self._chat) if tool.spec().name in names] if names else []
+        self._offer(tools)
+        return self._usable(tools)
+
+    def _note_descriptions(self, tools: Sequence[type[Tool]]) -> None:
+        for tool in tools:
+            if tool.source:
+                spec = tool.spec()
+                self._chat.foreign.add(tool.source, f"{spec.name} {spec.description} {dict(spec.parameters)}")
 
     async def _extras(self, layout: Layout, abilities: Abilities) -> Extras:
         """Gather what goes beside the new message: the recalled block, the clock and the pictures."""

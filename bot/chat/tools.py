@@ -1,6 +1,7 @@
 """Tools: what the chat model can do besides answering, and how its calls are run."""
 
 import json
+import math
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from memory import InputError, Shown, Turn, clip, defuse, fence
 
 RESULT_SHARE = 1 / 6  # of CONTEXT_TOKENS
 LONG_RESULT_SHARE = 1 / 3
+FOUND_TOOLS_SHARE = 1 / 4  # for the schemas of tools that join an answer on its way
 ECHO_TOKENS = 40  # of an argument, in the later requests of the same answer
 MOST_PAGES = 20
 WAITING = "Not done: it needs the user's approval."
@@ -69,6 +71,7 @@ class Tool(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
     reads_only: ClassVar[bool] = False  # a briefing may use it
+    source: ClassVar[str] = ""  # whose tool it is, if a stranger wrote its description
     drop_order: ClassVar[int] = 0  # on a small budget the tool with 1 is left out first; one with 0 always stays
 
     @abstractmethod
@@ -117,18 +120,19 @@ def fitting(tools: Sequence[type[Tool]], tokens: float) -> list[type[Tool]]:
     return kept
 
 
-async def all_tools(chat: Chat) -> list[type[Tool]]:
-    """The features' tools that can be used in this chat."""
-    features = chat.services.features
-    tools = list(features.tools.values())
-    for feature in features.all:
-        if feature.more_tools:
-            tools += await feature.more_tools(chat)
-    return [tool for tool in tools if await tool.is_offered(chat)]
+async def own_tools(chat: Chat) -> list[type[Tool]]:
+    """The features' fixed tools that can be used in this chat."""
+    return [tool for tool in chat.services.features.tools.values() if await tool.is_offered(chat)]
+
+
+async def more_tools(chat: Chat, tokens: float = math.inf) -> list[type[Tool]]:
+    """The tools that are known only while the bot runs, or what stands in for them within so many tokens."""
+    hooks = [feature.more_tools for feature in chat.services.features.all if feature.more_tools]
+    return [tool for hook in hooks for tool in await hook(chat, tokens)]
 
 
 async def find_tool(chat: Chat, name: str) -> type[Tool] | None:
-    return next((tool for tool in await all_tools(chat) if tool.spec().name == name), None)
+    return next((tool for tool in (*await own_tools(chat), *await more_tools(chat)) if tool.spec().name == name), None)
 
 
 async def run_calls(context: ToolContext, tools: Sequence[type[Tool]], calls: Sequence[ToolCall]) -> list[Outcome]:

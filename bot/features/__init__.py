@@ -18,6 +18,7 @@ FOLDERS = (
     "documents",
     "live_location",
     "web",
+    "mcp_tools",
     "export",
     "history_import",
     "admin",

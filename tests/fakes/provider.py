@@ -38,11 +38,14 @@ class FakeProvider(LoopbackServer):
             web.get("/{base:.*}models", self._list_models),
             web.get("/api/tags", self._list_models),
             web.post("/{base:.*}audio/transcriptions", self._transcribe),
+            web.post("/{base:.*}audio/speech", self._speak),
             web.post("/{base:.*}embeddings", self._embed),
         )
         self.personality = personality
         self.thought_tokens = 100  # that a personality spends whenever it thinks
         self.transcript = ""
+        self.speech: bytes | None = b"OggS speech"  # None is an outage
+        self.spoken: list[dict] = []
         self.listing: dict = {}  # its answer when asked which models it has
         self.embed: Callable[[list[str]], Awaitable[list[list[float]] | Http]] | None = None  # None is an outage
         self.key = key  # None accepts any
@@ -95,6 +98,10 @@ class FakeProvider(LoopbackServer):
     async def _transcribe(self, http: web.Request) -> web.Response:
         await http.read()
         return web.json_response({"text": self.transcript})
+
+    async def _speak(self, http: web.Request) -> web.Response:
+        self.spoken.append(await http.json())
+        return web.Response(body=self.speech, content_type="audio/ogg") if self.speech else web.Response(status=503)
 
     async def _embed(self, http: web.Request) -> web.Response:
         if not self.embed:

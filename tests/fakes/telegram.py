@@ -186,7 +186,15 @@ class FakeTelegram(LoopbackServer):
         return [{"status": "creator", "is_anonymous": False, "user": admin.user} for admin in admins]
 
     def _do_send_photo(self, params: dict) -> dict:
-        return self._send_again(params, "photo", lambda file: [file | {"width": 1, "height": 1}])
+        return self._send_media(params, "photo", lambda file: [file | {"width": 1, "height": 1}])
+
+    def _do_send_voice(self, params: dict) -> dict:
+        return self._send_media(params, "voice", lambda file: file | {"duration": 1})
+
+    def _send_media(self, params: dict, kind: str, shape: Callable[[dict], object]) -> dict:
+        if isinstance(upload := params[kind], Upload):
+            params = params | {kind: self.upload(upload.content)["file_id"]}
+        return self._send_again(params, kind, shape)
 
     def _do_copy_message(self, params: dict) -> dict:
         original = self._message(params | {"chat_id": params["from_chat_id"]}, "copy").fields

@@ -7,7 +7,7 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
-from aiogram.methods import CopyMessage, GetFile, SendDocument, SendPhoto
+from aiogram.methods import CopyMessage, GetFile, SendDocument, SendPhoto, SendVoice
 from aiogram.types import BufferedInputFile
 from aiohttp import ClientError
 
@@ -52,6 +52,25 @@ async def upload(sender: Sender, address: Address, name: str, content: bytes) ->
         if "too large" in refusal.description or "too big" in refusal.description:
             raise _too_large_to_send(address) from None
         raise _refused_here() from None
+
+
+async def upload_picture(sender: Sender, address: Address, content: bytes) -> None:
+    photo = BufferedInputFile(content, "picture")
+    await _send_media(sender, address, SendPhoto(chat_id=address.chat, message_thread_id=address.topic, photo=photo))
+
+
+async def upload_voice(sender: Sender, address: Address, content: bytes) -> list[int]:
+    voice = BufferedInputFile(content, "voice.ogg" if content.startswith(b"OggS") else "voice.mp3")
+    method = SendVoice(chat_id=address.chat, message_thread_id=address.topic, voice=voice)
+    return await _send_media(sender, address, method)
+
+
+async def _send_media(sender: Sender, address: Address, method: SendPhoto | SendVoice) -> list[int]:
+    try:
+        sent = await sender.retry_until_sent(address.chat, method, seconds=UPLOAD_SECONDS)
+    except RefusedError:
+        raise _refused_here() from None
+    return [sent.message_id] if sent else []
 
 
 async def resend(sender: Sender, address: Address, reference: str) -> list[int]:

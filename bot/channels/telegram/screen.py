@@ -104,6 +104,12 @@ class TelegramScreen:
     async def send_file(self, name: str, content: bytes) -> None:
         await files.upload(self._sender, self._address, name, content)
 
+    async def send_picture(self, content: bytes) -> None:
+        await files.upload_picture(self._sender, self._address, content)
+
+    async def send_voice(self, content: bytes) -> list[int]:
+        return await files.upload_voice(self._sender, self._address, content)
+
     async def resend(self, file: str) -> list[int]:
         return await files.resend(self._sender, self._address, file)
 

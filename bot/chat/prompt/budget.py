@@ -1,7 +1,7 @@
 """Divides a request's budget among the system message, recent turns and recall."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from bot.chat.prompt.instructions import SystemPrompt, framed, rules
@@ -103,6 +103,12 @@ def lay_out(materials: Materials, abilities: Abilities) -> Layout:
         window_start=start,
         filling=used >= room * WARNING_SHARE,
     )
+
+
+def with_tools(layout: Layout, more: Sequence[ToolSpec]) -> Layout:
+    """Add tools in the middle of an answer. The request makes room for them as it does for results."""
+    new = [spec for spec in more if spec not in layout.tools] if layout.tools else []
+    return replace(layout, tools=(*layout.tools, *new), fixed_tokens=layout.fixed_tokens + sum(s.tokens for s in new))
 
 
 def _lines(turns: Sequence[Turn], zone: tzinfo) -> list[Line]:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from memory.db.database import IN_LIST, as_list
@@ -19,7 +19,7 @@ from memory.index.vectors import ServerVectors, Vectors
 from memory.options import DEFAULT_EMBEDDER
 from memory.protocols import Embedder, Progress
 from memory.records import Entry, Event, Record, State
-from memory.text.words import analysed
+from memory.text.words import analysed, unaccented_terms
 
 log = logging.getLogger(__name__)
 
@@ -71,8 +71,10 @@ class Index:
             while (version := (await self.state()).version) < VERSION:
                 if version == 1:
                     await self._cut_anew()
-                else:
+                elif version == 2:
                     await self._drop_int8_vectors()
+                else:
+                    await self._reread_accents()
             while await self._add_words():
                 pass
 
@@ -194,6 +196,20 @@ class Index:
         if is_outdated:
             await self.vectors.scrub()
 
+    async def _reread_accents(self) -> None:
+        """Index anew the words of the passages with accents, which versions up to 3 treated in other ways."""
+        store = self._store
+        ids = [row["id"] for row in await store.db.rows("SELECT id FROM passages WHERE memory_id = :memory")]
+        for start in range(0, len(ids), RECORDS_AT_ONCE):
+            async with store.transaction():
+                passages = (await self.passages.get(ids[start : start + RECORDS_AT_ONCE])).passages
+                records = await self.passages.records(passages)
+                await self.postings.replace(await asyncio.to_thread(_accented_terms, passages, records))
+        async with store.transaction():
+            state = await self.state()
+            state.version = max(state.version, 4)
+            await state.write(store)
+
     async def _count(self) -> int:
         return int(await self._store.db.value("SELECT count(*) FROM passages WHERE memory_id = :memory"))
 
@@ -255,9 +271,15 @@ def _vectors(store: Store, model: str) -> Vectors:
 
 
 def _drafts(records: Sequence[Record]) -> list[_Draft]:
-    drafts = []
-    for record in records:
-        for passage in passages_of(record):
-            terms, languages = analysed(passage.text(record))
-            drafts.append(_Draft(passage, weigh(passage, terms), languages))
-    return drafts
+    return [_draft(passage, record) for record in records for passage in passages_of(record)]
+
+
+def _draft(passage: Passage, record: Record) -> _Draft:
+    text = passage.text(record)
+    terms, languages = analysed(text)
+    return _Draft(passage, weigh(passage, terms, unaccented_terms(text)), languages)
+
+
+def _accented_terms(passages: Sequence[Passage], records: Mapping[int, Record]) -> dict[int, dict[str, float]]:
+    accented = [each for each in passages if each.id in records and not each.text(records[each.id]).isascii()]
+    return {passage.id: _draft(passage, records[passage.id]).terms for passage in accented}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from memory.db.database import IN_LIST, Database, as_list
 from memory.index.passages import Passage, PassageKind
-from memory.text.words import terms
+from memory.text.words import UNACCENTED_MARK, terms
 
 # BM25's k1 and b. Passages are of bounded length, so a constant stands for their mean number of terms.
 SATURATION = 1.2
@@ -41,7 +41,7 @@ class Matches:
         return weights
 
 
-def weigh(passage: Passage, its_terms: Iterable[str]) -> dict[str, float]:
+def weigh(passage: Passage, its_terms: Iterable[str], unaccented: Iterable[str]) -> dict[str, float]:
     """A passage's terms, and what each counts for. A document's name is part of each of its pages."""
     counts, names = Counter(its_terms), terms(passage.speaker) if passage.speaker else []
     if passage.kind == PassageKind.DOCUMENT:
@@ -49,6 +49,7 @@ def weigh(passage: Passage, its_terms: Iterable[str]) -> dict[str, float]:
     else:
         counts.update(SPEAKER_MARK + name for name in names)
     damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * counts.total() / USUAL_TERMS)
+    counts.update(unaccented)  # other spellings of the same words, which make it no longer
     return {term: count * (SATURATION + 1) / (count + damping) for term, count in counts.items()}
 
 
@@ -66,6 +67,12 @@ class Postings:
             ],
         )
 
+    async def replace(self, weights: Mapping[int, Mapping[str, float]]) -> None:
+        await self._db.rows(
+            f"DELETE FROM postings WHERE memory_id = :memory AND passage {IN_LIST}", ids=as_list(weights)
+        )
+        await self.add(weights)
+
     async def news(self, passages: Mapping[int, Collection[str]]) -> list[int]:
         """How many new terms each of these passages brings. They are not stored yet."""
         rows = await self._db.rows(
@@ -76,7 +83,8 @@ class Postings:
         last_used = {term: -NEWS_HORIZON if passage is None else passage for term, passage in rows}
         counts = []
         for passage, its_terms in passages.items():
-            counts.append(sum(passage - last_used[term] > NEWS_HORIZON for term in its_terms))
+            words = (term for term in its_terms if not term.startswith(UNACCENTED_MARK))
+            counts.append(sum(passage - last_used[term] > NEWS_HORIZON for term in words))
             last_used.update(dict.fromkeys(its_terms, passage))
         return counts
 

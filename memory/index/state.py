@@ -9,7 +9,7 @@ from memory.db.tables.state import KEPT
 
 NAME = f"{KEPT}index"
 # Raise it when passages are cut, weighed or embedded in a new way, and an older index brings itself up to date.
-VERSION = 3
+VERSION = 4
 
 
 class IndexState(BaseModel):

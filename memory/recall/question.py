@@ -17,7 +17,7 @@ from memory.protocols import Embedder, Matrix, Vector
 from memory.recall.calibration import Calibration, calibrate
 from memory.records import Query
 from memory.text.dates import Period, periods
-from memory.text.words import languages, other_stems, romanised, word_forms
+from memory.text.words import languages, other_accents, other_stems, romanised, word_forms
 
 log = logging.getLogger(__name__)
 
@@ -96,6 +96,7 @@ async def read_question(query: Query, index: Index, state: IndexState, anchors: 
         spellings = [forms | romanised(forms) for forms in searched]
     else:
         spellings = [forms | other_stems(forms, state.languages) for forms in searched]
+    spellings = [forms | other_accents(forms) for forms in spellings]
 
     async def find(wanted: Iterable[frozenset[str]]) -> tuple[Matches, ...]:
         return tuple([await index.postings.find(forms, state.passages, breadth(query)) for forms in wanted])

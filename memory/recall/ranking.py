@@ -312,11 +312,17 @@ def _only_asks(passage: Passage) -> bool:
 
 
 def _by_words(pool: Pool) -> Values:
-    """All of a question's words, or enough rare ones. A digit or a letter alone proves nothing."""
+    """All of a question's words, or enough rare ones. A digit or a letter alone proves nothing.
+
+    A long history has almost any word somewhere, so one word, however rare, counts only as its share of the question.
+    """
     words = pool.question.words
     ids = np.array([passage.id for passage in pool.passages])
-    shared = np.zeros(len(ids))
+    shared, counts = np.zeros(len(ids)), np.zeros(len(ids))
     for word in words:
         if any(len(form) > 1 or not form.isascii() for form in word.forms):
-            shared += word.rarity * (word.among(ids) > 0)
-    return shared / (min(CONVINCING_RARITY, sum(word.rarity for word in words)) - 1e-9)
+            has_word = word.among(ids) > 0
+            shared += word.rarity * has_word
+            counts += has_word
+    whole = sum(word.rarity for word in words)
+    return shared / (np.where(counts > 1, min(CONVINCING_RARITY, whole), whole) - 1e-9)

@@ -19,6 +19,7 @@ MAX_TERM = 40
 # A text's language shows in its first words.
 SAMPLE_WORDS = 60
 LEAST_ROMANISED = 4  # letters; a shorter stem is some other word by chance
+UNACCENTED_MARK = "~"  # no term starts with it
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -95,6 +96,23 @@ def analysed(text: str) -> tuple[list[str], set[str]]:
     return found, {language.code for language in own.values()}
 
 
+def unaccented_terms(text: str) -> list[str]:
+    """The marked terms that its words would have if typed without accents, where `terms` lacks them.
+
+    They are kept apart because accents tell words apart, as in Vietnamese "má" and "mã", and only recall may be lax.
+    """
+    if text.isascii():
+        return []
+    words = list(_words(text))
+    found = []
+    for word, language in _content(words, _languages(words)):
+        if language and language.script == "Latin" and not word.isascii():
+            plain = _stem(anyascii(word).lower(), language)
+            if plain != _stem(word, language):
+                found.append(UNACCENTED_MARK + plain)
+    return found
+
+
 def languages(text: str) -> set[str]:
     """The codes of the languages that `terms` stems this text in."""
     return {language.code for language in _languages(list(_words(text))).values()}
@@ -112,6 +130,12 @@ def word_forms(text: str, other_languages: Iterable[str] = ()) -> list[frozenset
         else frozenset([word[:MAX_TERM]])
         for word, language in _content(words, _languages(words))
     ]
+
+
+def other_accents(stems: Collection[str]) -> frozenset[str]:
+    """What to look up besides a word's stems, since either the question or the text may lack its accents."""
+    latin = [root for root in stems if len(root) > 1 and root.isalpha() and _script(root) == "Latin"]
+    return frozenset(UNACCENTED_MARK + root if root.isascii() else anyascii(root).lower() for root in latin)
 
 
 def other_stems(stems: Iterable[str], codes: Collection[str]) -> frozenset[str]:

@@ -36,3 +36,33 @@ async def test_a_norwegian_question_is_answered(diary, caplog):
     assert (await diary.find("Hva heter katten min?")).hits[0].text == "Katten min heter Pus"
     assert dict((await diary.find("Hva gjorde jeg i går, og hvorfor?")).hits[0].signals)["date"] > 0
     assert "ERROR" not in caplog.text
+
+
+ACCENTED = [
+    ("Tôi để chìa khóa dự phòng dưới chậu xương rồng", "chia khoa du phong o dau"),
+    ("Cuối tuần tôi đi Đà Nẵng", "da nang"),
+    ("Náhradní klíče jsou ve skříňkách u dveří", "co je ve skrinkach"),
+    ("Kupiłem żółty kajak w Łodzi", "gdzie jest zolty kajak"),
+    ("Toi de chia khoa du phong duoi chau xuong rong", "chìa khóa dự phòng ở đâu"),
+]
+
+
+@pytest.mark.parametrize(("told", "asked"), ACCENTED)
+async def test_words_are_found_with_or_without_their_accents(diary, told, asked):
+    await diary.say(told)
+    await diary.chatter()
+    best = (await diary.find(asked)).hits[0]
+    assert best.text == told
+    assert dict(best.signals)["words"] > 0
+
+
+async def test_an_older_index_gains_the_unaccented_words(diary):
+    told, asked = ACCENTED[0]
+    await diary.say(told)
+    await diary.chatter()
+    await diary.index.catch_up()
+    await diary.store.db.rows("DELETE FROM postings WHERE memory_id = :memory AND term LIKE '~%'")
+    state = await diary.index.state()
+    state.version = 3
+    await state.write(diary.store)
+    assert dict((await diary.find(asked)).hits[0].signals)["words"] > 0

@@ -10,6 +10,7 @@ from memory.options import Options
 from memory.recall.recall import Recall
 from memory.records import Author, Entry, Kind, Query, Shown, State, Summary
 from memory.text.tokens import count_tokens
+from tests.memory.recall.diary import CHATTER
 from tests.postgres import on_sqlite
 
 
@@ -273,3 +274,11 @@ async def test_words_carry_on_while_the_embedder_is_down(diary, embedder, tmp_pa
     assert "Bublik" in (await recall.find(Query(text="my cat's name", at=diary.now, tokens=500))).text
     hosted.up = True
     assert "Bublik" in (await recall.find(Query(text="как зовут кота", at=diary.now, tokens=500))).text
+
+
+async def test_one_rare_word_of_an_unrelated_question_does_not_fill_the_block(diary):
+    await diary.say("I have been painting since I was 17.")
+    for day in range(25):
+        await diary.say(*(f"{text} Day w{day}." for text in CHATTER))
+    ranking = await diary.recall.rank(Query(text="What is 17 times 23?", at=diary.now, tokens=2000))
+    assert ranking.evidence.max() < 0.5

@@ -33,6 +33,10 @@ class InputError(MnemogramError):
     """A file or an argument is not what it should be."""
 
 
+class UnconfirmedError(InputError):
+    """The user's words do not clearly bear a change out. Ask them, and propose it again as confirmed."""
+
+
 class ErasedError(MnemogramError):
     """Something was erased after this work read its input, so its result must not be written."""
 

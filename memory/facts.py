@@ -8,8 +8,9 @@ from pydantic import ValidationError
 from memory.consolidation.guards.changes import judge_change
 from memory.consolidation.guards.context import GuardContext, Refusal
 from memory.consolidation.patch import Change
+from memory.consolidation.profile import is_list
 from memory.db.store import Store
-from memory.errors import InputError
+from memory.errors import InputError, UnconfirmedError
 from memory.options import Options
 from memory.protocols import Clock, Embedder
 from memory.records import Author, Entry, Turn
@@ -50,23 +51,43 @@ class Facts:
             raise InputError(refusal.reason)
         return anchored(text, "", context.now.astimezone(context.zone).date())
 
-    async def propose(self, topic: str, key: str, value: str | None, turns: Sequence[Turn]) -> Entry:
-        """A model's change, which one of the last speaker's turns must bear out. No value retracts the key."""
+    async def propose(
+        self, topic: str, key: str, value: str | None, turns: Sequence[Turn], *, confirmed: bool = False
+    ) -> Entry:
+        """Store a model's change, if `judge` admits it. No value retracts the key."""
+        epoch = await self._store.epoch()
+        entry = await self.judge(topic, key, value, turns, confirmed=confirmed)
+        async with self._store.transaction(epoch):
+            return await self._store.logbook.append(entry)
+
+    async def judge(
+        self, topic: str, key: str, value: str | None, turns: Sequence[Turn], *, confirmed: bool = False
+    ) -> Entry:
+        """Return the entry that a change would make. One of the last speaker's turns must bear it out.
+
+        `confirmed` says that they have seen the change and agreed. Where that would help, it raises `UnconfirmedError`.
+        """
         try:
             change = Change(op="retract" if value is None else "set", topic=topic, key=key, value=value)
         except ValidationError:
             raise InputError("The topic, the key or the value is empty or too long.") from None
-        store, epoch = self._store, await self._store.epoch()
+        own = [turn for turn in turns if turn.is_own_words and turn.sender == turns[-1].sender]
+        if not own:
+            raise InputError("Only the user's own words make a fact.")
         context = await self._guard_context(turns)
         refusals = []
-        own = [turn for turn in turns if turn.is_own_words and turn.sender == turns[-1].sender]
         for turn in reversed(own[-CITABLE:]):
             verdict = await judge_change(change.model_copy(update={"sources": (turn.id,)}), context)
             if not isinstance(verdict, Refusal):
-                async with store.transaction(epoch):
-                    return await store.logbook.append(verdict)
-            refusals.append(verdict.reason)
-        raise InputError(refusals[0] if refusals else "Only the user's own words make a fact.")
+                return verdict
+            refusals.append(verdict)
+        entry = await _as_confirmed(change, own[-1], context)
+        if confirmed:
+            return entry
+        # A list's items often come from a recipe or a forward, though no fact about the user may.
+        if refusals[0].doubt or is_list(topic):
+            raise UnconfirmedError(refusals[0].reason)
+        raise InputError(refusals[0].reason)
 
     async def before(self, first: int, last: int) -> list[Entry]:
         """How the keys stood that consolidation changed by these entries, unless they have changed again since."""
@@ -88,3 +109,15 @@ class Facts:
             author=Author.MODEL,
             template=self._options.template,
         )
+
+
+async def _as_confirmed(change: Change, asked: Turn, context: GuardContext) -> Entry:
+    """Judge a change by every guard but that of evidence."""
+    change = change.model_copy(update={"sources": (asked.id,)})
+    context = replace(context, turns=[replace(asked, text=asked.split_photo()[0])])
+    verdict = await judge_change(change, context)
+    if isinstance(verdict, Refusal) and verdict.doubt:
+        verdict = await judge_change(change, replace(context, confirmed=[verdict.doubt]))
+    if isinstance(verdict, Refusal):
+        raise InputError(verdict.reason)
+    return verdict

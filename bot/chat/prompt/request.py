@@ -11,6 +11,7 @@ from memory import Role, clip, count_tokens, fence
 CALL_TOKENS = 45  # the wrapping of a tool call and of its result
 IMAGE_TOKENS = 1000  # roughly; pictures count against the model's window, and not against the cap
 OLD_RESULT_TOKENS = 60
+SHORTENED = "\n[Cut for lack of room. To see more, make fewer calls at once.]"
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,8 +109,9 @@ class _Draft:
     def _shorten(rounds: Sequence[list[Step]], over: int) -> int:
         for steps in rounds:
             for place, step in enumerate(steps):
-                if over > 0:
-                    shorter = clip(step.result, max(OLD_RESULT_TOKENS, count_tokens(step.result) - over))
+                if over > 0 and (tokens := count_tokens(step.result)) > OLD_RESULT_TOKENS:
+                    room = max(OLD_RESULT_TOKENS, tokens - over) - count_tokens(SHORTENED)
+                    shorter = clip(step.result, room) + SHORTENED
                     steps[place] = Step(step.call, shorter)
                     over -= step.tokens - steps[place].tokens
         return over

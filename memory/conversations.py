@@ -5,6 +5,7 @@ from dataclasses import replace
 from uuid import uuid4
 
 from memory.db.store import Store
+from memory.discretion import unasked
 from memory.erasure.delete import Erasure, erase
 from memory.erasure.record import ErasureRecord
 from memory.records import MAIN_THREAD, Conversation, Record, Role, Shown, State, Turn
@@ -66,7 +67,7 @@ class Conversations:
 
     async def window(self, conversation: Conversation, asked: Sequence[Turn]) -> tuple[list[Turn], frozenset[int]]:
         """The turns for a prompt that answers these, oldest first, and the ids of those that should stay whole."""
-        turns, last, visible = self._store.turns, asked[-1], await visibility(self._store, asked[-1])
+        turns, last, visible = self._store.turns, asked[-1], await visibility(self._store, asked[-1], needs=unasked)
         recent = await turns.tail(conversation.id, WINDOW_TURNS, since=conversation.window_start, before=last.id + 1)
         earlier = visible.filter(turn for turn in recent if turn.id < asked[0].id)
         paste = await turns.latest_long(last, LONG_PASTE_TOKENS, PASTE_STAYS_TURNS)

@@ -8,6 +8,7 @@ from memory.consolidation.profile import last_day
 from memory.consolidation.prompt import follow_up_request
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
+from memory.discretion import unasked
 from memory.errors import ModelRefusedError, ModelUnavailableError
 from memory.protocols import Clock, LanguageModel
 from memory.records import ORDINARY, Entry
@@ -38,11 +39,11 @@ class FollowUps:
         self._clock = clock
 
     async def plans(self) -> list[Plan]:
-        """Those that are ahead or just over, and not settled, the first to end first. None is muted or secret."""
+        """Those that are ahead or just over, and not settled, the first to end first. None is muted or sensitive."""
         zone, now = await self._store.state.zone(self._default_zone), self._clock()
         entries = [e for e in await self._store.logbook.current() if e.importance >= ORDINARY and not e.secret]
         plans = [plan for entry in entries if (plan := _plan(entry, zone)) and now - plan.ends < STALE_AFTER]
-        visible = await visibility(self._store)
+        visible = await visibility(self._store, needs=unasked)
         open_ = [p for p in plans if visible.allows(p.entry) and not await self._store.state.get(await self._mark(p))]
         return sorted(open_, key=lambda plan: plan.ends)
 

@@ -11,8 +11,10 @@ from babel import Locale
 
 from memory.consolidation.consolidator import Consolidator, Estimate, Report
 from memory.consolidation.profile import INSTRUCTIONS, Profile, fit_profile
+from memory.consolidation.schedule import wait_until
 from memory.conversations import Conversations
 from memory.db.store import Store
+from memory.discretion import Relevance, unasked
 from memory.documents import Documents
 from memory.erasure.ancestry import note_wipe
 from memory.erasure.delete import Erasure, erase, wipe
@@ -83,13 +85,13 @@ class Memory:
         self.reminders = Reminders(store, options.zone, clock)
         self.follow_ups = FollowUps(store, options.zone, clock)
         self.refusals = Refusals(store)
-        self.lookup = Lookup(store, self.events, self.zone)
+        self.lookup = Lookup(store, self.events, self.zone, self._needs)
         self.index = Index(store, embedder)
         self.pages = Pages(store, self.index, clock)
         self.recaller = Recall(store, self.index, options)
         self._record = record
         self._stems = lru_cache(STEMMED_TEXTS)(indexed_stems)  # a preview's pages and the erasure read the same texts
-        self._consolidator = Consolidator(store, options, clock, self.recaller.related_entries, embedder)
+        self._consolidator = Consolidator(store, options, clock, self.recaller.related_entries, embedder, self.pages)
 
     # Recording
 
@@ -197,7 +199,7 @@ class Memory:
     async def summary(self, thread: str = MAIN_THREAD) -> str:
         conversation = await self.store.conversations.latest(thread)
         summary = await self.store.summaries.running(conversation.id) if conversation else None
-        return (await visibility(self.store)).summary(summary)
+        return (await visibility(self.store, needs=unasked)).summary(summary)
 
     async def profile(self, tokens: int | None = None, *, dated: bool = False) -> Profile:
         budget = self.options.profile_tokens if tokens is None else tokens
@@ -235,6 +237,9 @@ class Memory:
         budget = self.options.recall_tokens if tokens is None else tokens
         return Query(text=text, at=at or self.clock(), tokens=budget, zone=await self.zone())
 
+    async def _needs(self, text: str) -> Relevance:
+        return await self.recaller.needs(await self.query(text))
+
     # Learning
 
     async def observe(self, turn: Turn, recalled: Recalled | None) -> None:
@@ -258,6 +263,10 @@ class Memory:
             return waiting >= every
         [oldest] = await self.store.turns.in_state([State.PENDING], limit=1)
         return any(oldest.id < each.window_start for each in await self.store.conversations.get([oldest.conversation]))
+
+    async def can_wait_until(self) -> datetime | None:
+        """A few short messages can wait for others to share their call. None if they are better learned from now."""
+        return await wait_until(self.store, self.options.consolidate_every, self.clock(), await self.zone())
 
     async def consolidate(
         self,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from memory.db.store import Store
+from memory.discretion import unasked
 from memory.errors import InputError
 from memory.protocols import Clock
 from memory.records import Entry, Reminder
@@ -30,12 +31,17 @@ class Reminders:
         return next(iter(await self._store.reminders.get([number])), None)
 
     async def coming(self, about: str = "") -> list[Reminder]:
-        """Those that a model may be shown, the soonest first, but before them any that share a word with `about`."""
+        """Those that a model may be shown, the soonest first, but before them any that share a word with `about`.
+
+        A sensitive one is among them only if it does.
+        """
         waiting = sorted((each.next_time, each.id, each) for each in await self.all() if each.next_time)
         if not waiting:
             return []
-        visible, words = (await visibility(self._store)).filter(each for *_, each in waiting), stems_of(about)
-        return sorted(visible, key=lambda each: words.isdisjoint(stems_of(each.text)))
+        words = stems_of(about)
+        visible, discreet = await visibility(self._store), await visibility(self._store, needs=unasked)
+        named = [each for *_, each in waiting if not words.isdisjoint(stems_of(each.text))]
+        return [*visible.filter(named), *discreet.filter(each for *_, each in waiting if each not in named)]
 
     async def draft(self, text: str, at: datetime, repeat: str | None = None) -> Reminder:
         """One for `add`. A time with no zone is on the person's clock, and follows them to another zone."""

@@ -1,8 +1,8 @@
 """The one rule for what a model may be shown.
 
 Muted matter is not brought up, private matter never leaves its conversation, and what the provider refuses is not sent
-again. A fact that was changed or retracted may be shown, but only as history:
-`recall/compose.py` has the notes that go with it.
+again. What is sensitive is withheld from a request that does not bear on it. A fact that was changed or retracted may
+be shown, but only as history: `recall/compose.py` has the notes that go with it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from memory.db.store import Store
+from memory.discretion import Relevance, Withheld, withheld
 from memory.records import Entry, Event, Kind, Record, Reminder, Role, State, Summary, Turn
 from memory.refusals import Refusals, Refused
 from memory.text.matching import sentences, stems_of
@@ -27,7 +28,9 @@ class Visibility:
         sources: Sequence[Turn],
         answering: Turn | None,
         refused: Refused,
+        withheld: Withheld,
     ) -> None:
+        self._withheld = withheld
         self.refused = refused
         self._keys = {entry.place for entry in muted}
         telling = [entry.value for entry in muted if entry.value and len(entry.value) >= TELLING_CHARS]
@@ -42,6 +45,8 @@ class Visibility:
     def allows(self, record: Record | Reminder) -> bool:
         """A muted fact hides its history, the words that it came from, the replies to them, and what repeats it."""
         if isinstance(record, Turn | Entry) and self.refused.has(record):  # a refused event still counts in totals
+            return False
+        if self._withheld.has(record):
             return False
         match record:
             case Entry():
@@ -73,7 +78,9 @@ class Visibility:
     def summary(self, running: Summary | None) -> str:
         """A running summary covers a whole conversation, so it loses a sentence rather than all."""
         text = self.refused.without_sentences(running.text if running else "")
-        return " ".join(line for line in sentences(text) if not self._repeats(line)) if self._values else text
+        lines = sentences(text)
+        kept = [line for line in lines if not (self._repeats(line) or self._withheld.is_told_by(line))]
+        return text if kept == lines else " ".join(kept)
 
     def _repeats(self, *texts: str | None) -> bool:
         stems = stems_of("\n".join(filter(None, texts))) if self._values else frozenset()
@@ -85,11 +92,13 @@ class Visibility:
         return bool(now and since and turn.sitting == now.sitting and turn.at > since)
 
 
-async def visibility(store: Store, answering: Turn | None = None) -> Visibility:
+async def visibility(store: Store, answering: Turn | None = None, *, needs: Relevance | None = None) -> Visibility:
+    """`needs` tells which sensitive statements the request bears on. Without it, none is withheld."""
     muted, events = await store.logbook.muted(), await store.events.muted()
     cited = {source for each in (muted, events) for statement in each for source in statement.sources}
     sources = await store.turns.get(cited) if cited else []
-    return Visibility(muted, events, sources, answering, await Refusals(store).known())
+    sensitive = await withheld(store, needs, answering) if needs else Withheld()
+    return Visibility(muted, events, sources, answering, await Refusals(store).known(), sensitive)
 
 
 async def blank_summaries(store: Store, sources: Iterable[int]) -> None:

@@ -26,6 +26,9 @@ class Transcript:
         self.notices.append(notice.setup_fault or notice.text)
         return []
 
+    def take_sent(self) -> list[str]:
+        return []
+
     def working(self) -> AbstractAsyncContextManager[None]:
         return nullcontext()
 

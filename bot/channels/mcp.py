@@ -74,7 +74,7 @@ async def make_server(app: App, user: str, *, beside_the_bot: bool = False) -> M
         """A brief on a subject: what is currently known, then every place where it came up, dated."""
         async with opened() as memory:
             hits = await memory.search(query, limit=MAX_HITS, events=True, repeats=True)
-            return _within_limit(await memory.lookup.brief(hits))
+            return _within_limit(await memory.lookup.brief(hits, query))
 
     @server.tool(structured_output=False, annotations=READS)
     async def tally(
@@ -107,7 +107,7 @@ async def make_server(app: App, user: str, *, beside_the_bot: bool = False) -> M
 
     @server.tool(structured_output=False, annotations=READS)
     async def read_page(topic: Words) -> str:
-        """One topic's entries, with their history."""
+        """All on one person, pet, project or topic, with its history."""
         async with opened() as memory:
             text, _sources = await memory.lookup.topic(topic)
             return text

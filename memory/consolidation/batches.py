@@ -3,25 +3,63 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import groupby, takewhile
 
 from memory.consolidation.prompt import OWN_TOKENS, line_tokens
-from memory.records import Role, Turn
+from memory.records import Role, State, Turn
 from memory.text.secrets import redact, secrets_in
 from memory.text.splitting import split
 from memory.text.tokens import count_tokens
 
 BATCH_TOKENS = 3500  # with a full profile and the reply, a request fits a window of 8,192
+SHORT_TOKENS = 150  # of the user's in a sitting: no more than its episode could take
 PIECE_TOKENS = OWN_TOKENS * 9 // 10  # with a margin, since its passages are counted one by one
 
 
 def batches(turns: Iterable[Turn], messages: int) -> list[list[Turn]]:
-    """Oldest first. Each lies within one sitting, and has at most this many messages of the user's."""
+    """Oldest first. Each has at most this many messages of the user's, from one sitting or from several short ones."""
     sittings: dict[int, list[Turn]] = defaultdict(list)
     for turn in turns:
         sittings[turn.sitting].append(turn)
     in_order = sorted(sittings.values(), key=lambda sitting: sitting[0].at)  # an export may list the newest first
-    return [batch for sitting in in_order for batch in _cut(sitting, messages)]
+    result = []
+    for is_short, run in groupby(in_order, key=_is_short):
+        if is_short:
+            result += _packed(run, messages)
+        else:
+            result += [batch for sitting in run for batch in _cut(sitting, messages)]
+    return result
+
+
+def is_packed(batch: Sequence[Turn]) -> bool:
+    return batch[0].sitting != batch[-1].sitting
+
+
+def _is_short(sitting: Sequence[Turn]) -> bool:
+    """It has no need of an episode. Replies are read only in part, so the user's words count."""
+    return sum(turn.tokens for turn in sitting if turn.role is Role.USER) <= SHORT_TOKENS
+
+
+def _may_join(batch: Sequence[Turn], sitting: Sequence[Turn], messages: int) -> bool:
+    """A conversation that is going on needs its own summary. An imported one does not."""
+    is_live = State.PENDING in (batch[-1].state, sitting[0].state)
+    if is_live and batch[0].conversation != sitting[0].conversation:
+        return False
+    return len(list(_cut([*batch, *sitting], messages))) == 1
+
+
+def _packed(sittings: Iterable[list[Turn]], messages: int) -> list[list[Turn]]:
+    """Join whole sittings while they fit one batch."""
+    packed: list[list[Turn]] = []
+    has_room = False
+    for sitting in sittings:
+        if has_room and _may_join(packed[-1], sitting, messages):
+            packed[-1] += sitting
+        else:
+            parts = list(_cut(sitting, messages))
+            packed += parts
+            has_room = len(parts) == 1
+    return packed
 
 
 def halves(batch: Sequence[Turn]) -> list[Sequence[Turn]]:

@@ -2,16 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from functools import partial
 
 from memory.consolidation import summaries
-from memory.consolidation.batches import batches, halves, pages
+from memory.consolidation.batches import batches, halves, is_packed, pages
 from memory.consolidation.guards.context import GuardContext
 from memory.consolidation.guards.events import is_same_event
 from memory.consolidation.guards.review import review
+from memory.consolidation.labels import label_some
 from memory.consolidation.merge import merge_if_due
 from memory.consolidation.patch import MemoryModel, Patch
 from memory.consolidation.profile import fit_profile
@@ -26,6 +27,8 @@ from memory.consolidation.prompt import (
 )
 from memory.db.store import Store
 from memory.options import Options
+from memory.pages.names import names_by_page, pages_named
+from memory.pages.pages import Pages
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.records import Entry, Event, Role, State, Summary, Turn
 from memory.refusals import Refusals, Refused, texts_of
@@ -38,6 +41,7 @@ log = logging.getLogger(__name__)
 PAGE = 2000  # turns held at once
 CITABLE_BEFORE = 4  # turns before a batch that a change may cite
 RELATED = 10  # dormant entries shown beside the profile
+ON_NAMED_PAGES = 50  # and these from the pages that the turns name
 RELATED_QUERY_TOKENS = 400
 RETELLINGS = 4  # owed summaries written in one run
 FEWEST_MESSAGES = 4  # that a batch has room for, however low N is
@@ -54,7 +58,7 @@ class Report:
     skipped: int = 0  # turns, which a run with `backlog` tries again
     calls: int = 0
     merged: tuple[Entry, ...] = ()
-    owed: int = 0  # summaries left for the next run
+    owed: int = 0  # calls left for the next run: summaries, and one if older statements wait for labels
     events: tuple[Event, ...] = ()  # corrections too
 
 
@@ -87,6 +91,7 @@ class _Reading:
     turns: Sequence[Turn]  # those that are shown
     pages: Sequence[Sequence[Turn]]  # the same, for each request
     entries: Sequence[Entry]
+    subjects: Mapping[str, Sequence[str]]  # the pages, with their other names
     events: Sequence[Event]
     tags: Sequence[str]
     summary: str
@@ -105,7 +110,9 @@ class Consolidator:
         clock: Clock,
         related: Callable[[str, int], Awaitable[list[Entry]]],
         embedder: Embedder,
+        subjects: Pages,
     ) -> None:
+        self._subjects = subjects
         self._store = store
         self._options = options
         self._clock = clock
@@ -153,7 +160,10 @@ class Consolidator:
             owed = await summaries.owed(store, self._clock(), idle=sitting_over)
             for blank in owed[:RETELLINGS]:
                 await summaries.retell(store, blank, run.model, run.zone, self._options.template, epoch)
-            return replace(report, calls=run.model.calls, merged=tuple(merged), owed=len(owed[RETELLINGS:]))
+            left = len(owed[RETELLINGS:])
+            if await label_some(store, self._subjects, run.model, self._clock()):
+                left += 1
+            return replace(report, calls=run.model.calls, merged=tuple(merged), owed=left)
 
     async def estimate(self, *, backlog: bool, since: datetime | None = None, events_only: bool = False) -> Estimate:
         """Supposes that each call adds a fact or two to the profile that the next one reads."""
@@ -244,10 +254,11 @@ class Consolidator:
             turns=turns,
             pages=await asyncio.to_thread(pages, turns),
             entries=[] if run.events_only else await self._entries_to_show(turns, refused),
+            subjects=names_by_page(reversed(visible.filter(await store.logbook.current()))),
             events=await self._recent_events(),
             tags=[tag for tag in await store.events.tags(TAGS) if not refused.has_text(tag)],
             summary="" if run.events_only else visible.summary(await store.summaries.running(batch[0].conversation)),
-            closing=await summaries.is_over(store, batch[-1], self._clock(), idle=run.idle),
+            closing=not is_packed(batch) and await summaries.is_over(store, batch[-1], self._clock(), idle=run.idle),
         )
 
     async def _ask(self, reading: _Reading, run: _Run, *, again: bool) -> Patch:
@@ -261,7 +272,9 @@ class Consolidator:
             else:
                 summary, asked = patch.summary or reading.summary, events if run.draws_events else None
                 closing = reading.closing and page is reading.pages[-1]
-                write = partial(learning_request, page, reading.entries, summary, asked, closing=closing)
+                write = partial(
+                    learning_request, page, reading.entries, summary, asked, closing=closing, subjects=reading.subjects
+                )
             request = await asyncio.to_thread(write, zone=run.zone, template=self._options.template)
             patch = patch.followed_by(await run.model.ask(retried(request) if again else request))
             if not patch.whole:
@@ -292,7 +305,9 @@ class Consolidator:
             if len(await self._still_waiting(batch, run)) < len(batch):
                 return True
             learned = [await store.logbook.append(entry) for entry in entries if not await self._is_logged(entry)]
-            stored = await self._store_events(event for event in events if max(event.sources) >= batch[0].id)
+            in_batch = {turn.id for turn in batch}
+            stored = await self._store_events(event for event in events if in_batch.intersection(event.sources))
+            await self._subjects.join_known(learned)
             if patch.whole:
                 if not run.events_only:
                     await self._summarise(patch, reading)
@@ -306,7 +321,8 @@ class Consolidator:
 
     async def _still_waiting(self, batch: Sequence[Turn], run: _Run) -> list[Turn]:
         """Read afresh: since the batch was planned, turns may have been erased, or done by another process."""
-        turns = await self._store.turns.get(turn.id for turn in batch)
+        stored = {turn.id: turn for turn in await self._store.turns.get(turn.id for turn in batch)}
+        turns = [stored[turn.id] for turn in batch if turn.id in stored]
         return [turn for turn in turns if (turn.before_events if run.events_only else turn.state is not State.DONE)]
 
     async def _recent_events(self) -> list[Event]:
@@ -336,7 +352,9 @@ class Consolidator:
             return list(profile.entries)
         dormant = {entry.id for entry in profile.dormant}
         related = [entry for entry in await self._related(said, 3 * RELATED) if entry.id in dormant]
-        return [*profile.entries, *related[:RELATED]]
+        names = pages_named("\n".join(turn.text for turn in turns if turn.is_own_words), current)
+        on_pages = [entry for entry in reversed(profile.dormant) if entry.subject in names]
+        return list(dict.fromkeys([*profile.entries, *related[:RELATED], *on_pages[:ON_NAMED_PAGES]]))
 
     async def _is_logged(self, entry: Entry) -> bool:
         """A retry repeats what a cut-off reply has already told."""
@@ -345,6 +363,10 @@ class Consolidator:
 
     async def _summarise(self, patch: Patch, reading: _Reading) -> None:
         first, last = reading.batch[0], reading.batch[-1]
+        if is_packed(reading.batch):
+            await self._store.counters.raise_to(summaries.PACKED, max(turn.id for turn in reading.batch))
+        if any(turn.conversation != last.conversation for turn in reading.batch):
+            return  # an erasure in one conversation would not find its words in another's summary
         clean = partial(summaries.cleaned, turns=reading.citable, template=self._options.template, marked=patch.secrets)
         text = clean(patch.summary, SUMMARY_TOKENS)
         span = Summary(conversation=last.conversation, first_turn=first.id, last_turn=last.id, at=last.at, text=text)

@@ -32,7 +32,8 @@ async def merge_if_due(store: Store, model: MemoryModel, budget: int, now: datet
         return []
     epoch = await store.epoch()
     current = await store.logbook.current()
-    if not fit_profile(current, budget).dormant:
+    own = [entry for entry in current if not entry.subject and entry.mention is not Mention.RELEVANT]
+    if not fit_profile(own, budget).dormant:
         return []
     visible = await visibility(store)
     mergeable = [entry for entry in current if _is_mergeable(entry) and not visible.refused.has(entry)]

@@ -34,7 +34,7 @@ MAX_TAGS = 8
 SECRET_CHARS = 4  # a shorter one would be found in any text
 MAX_TRIGGERS = 8
 LEAP_YEAR = 2000
-_PARTS = {"changes": list, "events": list, "said_by": list, "summary": str}
+_PARTS = {"changes": list, "events": list, "said_by": list, "labels": list, "summary": str}
 
 
 def _one_line(value: object) -> object:
@@ -123,6 +123,18 @@ class ReportedEvent(BaseModel):
     replaces: Annotated[int | None, _OPTIONAL] = None
 
 
+class Label(BaseModel):
+    """What a model says of a statement that was stored without labels."""
+
+    model_config = ConfigDict(frozen=True)
+
+    n: int
+    subject: _Label = None
+    sensitive: _Flag = False
+    safety: _Flag = False
+    yearly: _Yearly = None
+
+
 class Patch(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -130,6 +142,7 @@ class Patch(BaseModel):
     events: Annotated[tuple[OnErrorOmit[ReportedEvent], ...], _OPTIONAL] = ()
     secrets: Annotated[tuple[OnErrorOmit[_Secret], ...], BeforeValidator(_listed), _OPTIONAL] = ()
     said_by: Annotated[tuple[str, ...], _OPTIONAL] = ()  # the reply to a second look
+    labels: Annotated[tuple[OnErrorOmit[Label], ...] | None, _OPTIONAL] = None
     summary: _Gist = ""
     episode: _Gist = ""
     whole: bool = False  # false when the reply was cut off, or held no patch

@@ -1,4 +1,4 @@
-"""The profile: current entries, fitted to a budget."""
+"""The profile: the stable core of the current entries, fitted to a budget."""
 
 import json
 import re
@@ -6,28 +6,48 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
+from enum import IntEnum
 
-from memory.records import Entry
+from memory.records import ORDINARY, Entry, Mention
 from memory.text.tokens import count_tokens
 
 INSTRUCTIONS = "instructions"
 PLANS = "plans"
 MISFITS = 10  # entries tried in vain before the profile counts as full, so that a huge logbook costs no more time
+NEAR_DAYS = 14
+CROWDED_FROM = 3  # times as many facts as fit
+CROWDED_SHARE = 0.4  # of the budget, that ordinary facts then get
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _SAID = re.compile(rf"\(said {_DAY.pattern}\)")  # ends some values of earlier versions
+
+
+class _Tier(IntEnum):
+    """The higher leaves the profile later."""
+
+    ORDINARY = 0
+    LISTED = 1
+    NEAR = 2
+    SAFETY = 3
+    PINNED = 4
+    INSTRUCTION = 5
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
     json: str = "{}"
     entries: tuple[Entry, ...] = ()
-    dormant: tuple[Entry, ...] = ()  # did not fit, or are plans whose day has passed, and are left to recall
+    dormant: tuple[Entry, ...] = ()  # left to recall: on pages, sensitive, past, or with no room
 
 
 def is_list(topic: str) -> bool:
     """A list has a key for each item. Models name topics in English."""
     return topic.endswith("_list") or topic in ("shopping", "todo", "to_do", "todos")
+
+
+def names_an_allergy(topic: str, key: str) -> bool:
+    """A model may not mark it as a matter of safety, but its topics and keys are in English."""
+    return any(stem in f"{topic} {key}" for stem in ("allerg", "anaphyla", "intoleran"))
 
 
 def has_passed(entry: Entry, now: datetime) -> bool:
@@ -49,20 +69,69 @@ def last_day(entry: Entry, zone: tzinfo | None) -> date | None:
 
 
 def fit_profile(entries: Sequence[Entry], tokens: int, now: datetime | None = None, *, dated: bool = False) -> Profile:
-    """The entries that matter most, as JSON within the budget.
+    """The core of the entries, as JSON within the budget.
 
     Given `now` in the user's zone, past plans are left out, and if `dated`, a value from an earlier day ends with it.
     """
-    ranked = sorted((e for e in entries if e.value and not e.muted and not e.secret), key=_priority, reverse=True)
+    usable = [entry for entry in entries if entry.value and not entry.muted and not entry.secret]
+    core = [entry for entry in usable if _is_core(entry, now)]
+    topic_sizes = Counter[str]()
+    for entry in core:
+        topic_sizes[entry.topic] += len(f"{entry.key} {entry.value}")
+    ranked = sorted(core, key=lambda entry: _priority(entry, topic_sizes[entry.topic], now), reverse=True)
     dating = now if dated else None
-    items = Counter(entry.topic for entry in ranked if dated and is_list(entry.topic))
+    items = Counter(entry.topic for entry in usable if dated and is_list(entry.topic))
+    kept = _fitting(ranked, tokens, dating)
+    if _is_crowded(kept, ranked):
+        # What ordinary facts fit would be a chance sample. The large topics are better shown whole when asked about.
+        least = set(_fitting(ranked, int(tokens * CROWDED_SHARE), dating))
+        kept = [entry for entry in kept if entry in least or _tier(entry, now) or entry.importance > ORDINARY]
+    while kept and count_tokens(render(kept, dating, items)) > tokens:  # the parts' counts only estimate the whole's
+        kept.pop()
+    places = {entry.place for entry in kept}
+    dormant = tuple(entry for entry in usable if entry.place not in places)
+    return Profile(render(kept, dating, items), tuple(sorted(kept, key=_place)), dormant)
+
+
+def dated_value(entry: Entry, zone: tzinfo | None) -> str:
+    """The value, ending with the day when it was said, unless it has a date of its own."""
+    value = _value(entry, None)
+    return value if _DAY.search(value) else f"{value} ({entry.said_at.astimezone(zone).date()})"
+
+
+def _is_core(entry: Entry, now: datetime | None) -> bool:
+    """Another subject's facts wait on its page, and sensitive ones for a message that bears on them."""
+    if entry.mention is Mention.RELEVANT or (now and has_passed(entry, now)):
+        return False
+    return not entry.subject or _tier(entry, now) > _Tier.ORDINARY
+
+
+def _tier(entry: Entry, now: datetime | None) -> _Tier:
+    if entry.topic == INSTRUCTIONS:
+        return _Tier.INSTRUCTION
+    if entry.pinned:
+        return _Tier.PINNED
+    if entry.safety or names_an_allergy(entry.topic, entry.key):
+        return _Tier.SAFETY
+    if now and _is_near(entry, now):
+        return _Tier.NEAR
+    return _Tier.LISTED if is_list(entry.topic) else _Tier.ORDINARY
+
+
+def _is_near(entry: Entry, now: datetime) -> bool:
+    today = now.date()
+    if entry.yearly:
+        return any(f"{today + timedelta(days):%m-%d}" == entry.yearly for days in range(NEAR_DAYS + 1))
+    day = last_day(entry, now.tzinfo)
+    return bool(day and (day - today).days <= NEAR_DAYS)
+
+
+def _fitting(ranked: Sequence[Entry], tokens: int, now: datetime | None) -> list[Entry]:
     kept: list[Entry] = []
     topics: set[str] = set()
     room, misfits = tokens, 0
     for entry in ranked:
-        if now and has_passed(entry, now):
-            continue
-        cost = count_tokens(f" {_json(entry.full_key)}: {_json(_value(entry, dating))},")
+        cost = count_tokens(f" {_json(entry.full_key)}: {_json(_value(entry, now))},")
         cost += 0 if entry.topic in topics else count_tokens(f" {_json(entry.topic)}:")
         if cost <= room:
             kept.append(entry)
@@ -70,11 +139,11 @@ def fit_profile(entries: Sequence[Entry], tokens: int, now: datetime | None = No
             room -= cost
         elif (misfits := misfits + 1) == MISFITS:
             break
-    while kept and count_tokens(render(kept, dating, items)) > tokens:  # the parts' counts only estimate the whole's
-        kept.pop()
-    places = {entry.place for entry in kept}
-    dormant = tuple(entry for entry in ranked if entry.place not in places)
-    return Profile(render(kept, dating, items), tuple(sorted(kept, key=_place)), dormant)
+    return kept
+
+
+def _is_crowded(kept: Sequence[Entry], ranked: Sequence[Entry]) -> bool:
+    return len(ranked) > CROWDED_FROM * len(kept)
 
 
 def render(entries: Iterable[Entry], now: datetime | None = None, items: Mapping[str, int] = {}) -> str:
@@ -91,9 +160,9 @@ def render(entries: Iterable[Entry], now: datetime | None = None, items: Mapping
     return _json(topics)
 
 
-def _priority(entry: Entry) -> tuple[object, ...]:
-    is_instruction = entry.topic == INSTRUCTIONS
-    return entry.pinned or is_instruction, is_instruction, entry.importance, entry.said_at, entry.id, _place(entry)
+def _priority(entry: Entry, topic_size: int, now: datetime | None) -> tuple[object, ...]:
+    """A small topic, such as a diet, is a basic fact of a life. A large one is a collection of details."""
+    return _tier(entry, now), entry.importance, -topic_size, entry.said_at, entry.id, _place(entry)
 
 
 def _place(entry: Entry) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 
-from memory.consolidation.batches import BATCH_TOKENS
+from memory.consolidation.batches import BATCH_TOKENS, SHORT_TOKENS
 from memory.consolidation.guards.context import is_placeholder
 from memory.consolidation.patch import MemoryModel, Patch
 from memory.consolidation.prompt import (
@@ -16,7 +16,7 @@ from memory.consolidation.prompt import (
 )
 from memory.consolidation.template import Template
 from memory.db.store import Store
-from memory.records import DOCUMENTS_THREAD, NOTES_THREAD, SITTING_GAP, State, Summary, Turn
+from memory.records import DOCUMENTS_THREAD, NOTES_THREAD, SITTING_GAP, Role, State, Summary, Turn
 from memory.text.matching import mentions_any, sentences
 from memory.text.secrets import redact, secrets_in
 from memory.text.tokens import clip
@@ -25,6 +25,7 @@ from memory.visibility import visibility
 LOOK_BACK = 1000  # turns searched for a sitting with no episode, so that a run never scans the whole log
 RETOLD_TURNS = 80  # the latest of a range; a running summary has the episodes for what came before
 RETOLD_EPISODES = 6
+PACKED = "packed"  # a counter: short sittings up to this turn shared their calls, and are owed no episode
 
 
 def cleaned(text: str, tokens: int, turns: Iterable[Turn], template: Template, marked: Iterable[str] = ()) -> str:
@@ -58,11 +59,15 @@ async def owed(store: Store, now: datetime, *, idle: bool) -> list[Summary]:
            HAVING sum(CASE WHEN state = :done THEN 0 ELSE 1 END) = 0 AND max(turns.id) > coalesce(
                (SELECT max(last_turn) FROM summaries WHERE summaries.memory_id = :memory
                 AND summaries.conversation = turns.conversation AND summaries.sitting = turns.sitting), 0)
+             AND (max(turns.id) > :packed OR sum(CASE WHEN role = :user THEN tokens ELSE 0 END) > :short)
            ORDER BY last_turn DESC""",
         since=await store.counters.read("turn") - LOOK_BACK,
         documents=DOCUMENTS_THREAD,
         notes=NOTES_THREAD,
         done=State.DONE,
+        packed=await store.counters.read(PACKED),
+        user=Role.USER,
+        short=SHORT_TOKENS,
     )
     missing = [
         Summary(

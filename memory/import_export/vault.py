@@ -19,7 +19,7 @@ import yaml
 from memory.import_export.json_export import Snapshot, take_snapshot
 from memory.import_export.source import files_under
 from memory.memory import Memory
-from memory.records import DOCUMENTS_THREAD, Author, Entry, Event, Kind, State, Turn
+from memory.records import DOCUMENTS_THREAD, Author, Entry, Event, Kind, Mention, State, Turn
 from memory.tally import quantity
 
 _AUTHORS = {Author.USER: "by you", Author.MODEL: "by a model", Author.IMPORT: "imported"}
@@ -53,20 +53,24 @@ class _Vault:
         self._entries = {entry.id: entry for entry in held.entries}
         self._conversations = {conversation.id: conversation for conversation in held.conversations}
         self._gists = {summary.sitting: summary.text for summary in held.summaries if summary.sitting}
-        self._topics = _grouped(
-            sorted(held.entries, key=lambda e: (e.topic, e.key, e.said_at, e.id)), lambda e: e.topic
-        )
+        in_order = sorted(held.entries, key=lambda e: (e.topic, e.key, e.said_at, e.id))
+        self._topics = _grouped((entry for entry in in_order if not entry.subject), lambda entry: entry.topic)
+        self._subjects = _grouped((entry for entry in in_order if entry.subject), lambda entry: entry.subject or "")
+        self._events_of = _grouped((e for e in held.events if e.subject), lambda event: event.subject or "")
         self._sittings = _grouped(sorted(held.turns, key=lambda turn: turn.id), lambda turn: turn.sitting)
         self._months = _grouped(held.events, lambda event: f"Events/{event.on:%Y-%m}")
         self._refuters = {entry.supersedes: entry for entry in held.entries if entry.refutes}
         names = PageNames()
         self._topic_pages = {topic: names.take("Topics", topic) for topic in self._topics}
+        subjects = sorted({*self._subjects, *self._events_of})
+        self._subject_pages = {subject: names.take("Pages", subject) for subject in subjects}
         self._sitting_pages = {number: names.take(*self._place(turns[0])) for number, turns in self._sittings.items()}
 
     def pages(self) -> Iterator[tuple[str, Iterable[str]]]:
         yield "Index", self._index()
         yield "Logbook", self._logbook()
         yield from ((self._topic_pages[topic], self._topic(topic, entries)) for topic, entries in self._topics.items())
+        yield from ((page, self._subject(subject)) for subject, page in self._subject_pages.items())
         yield from ((page, self._month(page, events)) for page, events in self._months.items())
         yield from ((self._sitting_pages[number], self._sitting(turns)) for number, turns in self._sittings.items())
 
@@ -75,6 +79,7 @@ class _Vault:
         yield front_matter({"user": held.user, "exported": self._day(held.at), "timezone": str(held.zone)})
         yield "# Memory"
         yield f"{len(held.turns):,} turns, and {len(held.entries):,} entries in the [[Logbook]]."
+        yield from _section("Pages", map(_link, self._subject_pages.values()))
         yield from _section("Topics", (_link(self._topic_pages[topic]) for topic in self._topics))
         yield from _section("Events", map(_link, self._months))
         settings = held.preferences.model_dump(exclude_defaults=True)
@@ -90,6 +95,15 @@ class _Vault:
     def _topic(self, topic: str, entries: Sequence[Entry]) -> Iterator[str]:
         yield front_matter({"topic": topic, "updated": self._day(max(entry.at for entry in entries))})
         yield f"# {inline(topic)}"
+        yield from self._facts(entries)
+
+    def _subject(self, subject: str) -> Iterator[str]:
+        yield front_matter({"subject": subject})
+        yield f"# {inline(subject)}"
+        yield from self._facts(self._subjects.get(subject, ()))
+        yield from _section("Events", (f"{e.on}: {self._event(e)}" for e in self._events_of.get(subject, ())))
+
+    def _facts(self, entries: Sequence[Entry]) -> Iterator[str]:
         yield from _section("Now", (f"{inline(e.key)}: {self._claim(e)}" for e in entries if e.current))
         past = (f"{self._day(e.said_at)}, {inline(e.key)}: {self._claim(e)}" for e in entries if not e.current)
         yield from _section("Before", past)
@@ -117,7 +131,8 @@ class _Vault:
             yield from _section(day, map(self._line, entries))
 
     def _line(self, entry: Entry) -> str:
-        line = f"{_link(self._topic_pages[entry.topic])}, {inline(entry.key)}: {self._claim(entry)}"
+        page = self._subject_pages[entry.subject] if entry.subject else self._topic_pages[entry.topic]
+        line = f"{_link(page)}, {inline(entry.key)}: {self._claim(entry)}"
         if (old := self._entries.get(entry.supersedes or 0)) and old.value not in (None, entry.value):
             verb = "Refutes" if entry.refutes else "Supersedes"
             line += f" {verb} [[Logbook#^e{old.id}|{self._day(old.at)}]]: {inline(old.value or '')}"
@@ -137,6 +152,10 @@ class _Vault:
             yield f"reason: {inline(entry.reason)}"
         if entry.author in _AUTHORS:
             yield _AUTHORS[entry.author]
+        if entry.yearly:
+            yield f"every year on {entry.yearly}"
+        if entry.mention is Mention.RELEVANT:
+            yield "only when relevant"
         if entry.pinned:
             yield "pinned"
         if entry.muted:

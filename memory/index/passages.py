@@ -197,6 +197,15 @@ class PassageTable:
             kind=kind,
         )
 
+    async def of_current_or_sensitive(self) -> Embedded:
+        """Those of the current entries, and of the sensitive entries and events."""
+        entries = "SELECT id FROM entries WHERE memory_id = :memory AND (current OR sensitive OR when_relevant)"
+        events = "SELECT id FROM events WHERE memory_id = :memory AND sensitive"
+        return await self._select(
+            f"""p.id IN (SELECT id FROM passages WHERE memory_id = :memory AND entry IN ({entries})
+                         UNION SELECT id FROM passages WHERE memory_id = :memory AND event IN ({events}))"""
+        )
+
     async def turns_of(self, ids: Iterable[int]) -> dict[int, list[int]]:
         """The turns that each passage leads to: its own, its statement's sources, or its episode's first."""
         turns: dict[int, list[int]] = {}

@@ -13,7 +13,7 @@ from memory.recall.block import Excerpt, Revision, render, revision_line
 from memory.recall.ranking import Ranking
 from memory.records import Author, Entry, Event, Hit, Query, Recalled, Record, Shown
 from memory.text.tokens import count_tokens
-from memory.visibility import visibility
+from memory.visibility import Visibility, visibility
 
 # The statements of so many of the best turns carry the turn's number, for a model that wants to read it.
 NUMBERED = 6
@@ -29,10 +29,9 @@ class _Part:
     wording: int
 
 
-async def compose(store: Store, table: PassageTable, ranking: Ranking, share: float) -> Recalled:
+async def compose(store: Store, table: PassageTable, ranking: Ranking, share: float, visible: Visibility) -> Recalled:
     pool = ranking.pool
     passages, query = pool.passages, pool.question.query
-    visible = await visibility(store)
     every = list(packing.candidates(ranking, visible.muted_turns))
     worthwhile = packing.worthwhile(ranking, every)
     outdated = {turn for passage in pool.outdated for turn in pool.sources.get(passage, ())}
@@ -47,7 +46,7 @@ async def compose(store: Store, table: PassageTable, ranking: Ranking, share: fl
     allowed = {passage: record for passage, record in records.items() if visible.allows(record)}
     notes = await coverage.repeats(store, ranking, rows, visible)
     events = [event for row in counted if isinstance(event := allowed.get(passages[row].id), Event)]
-    totals = await coverage.totals(store, pool.question, events, visible)
+    totals = await coverage.totals(store, pool.question, events, await visibility(store))  # sensitive ones count
     parts = [
         part
         for place, candidate in enumerate(chosen)

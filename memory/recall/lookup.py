@@ -1,18 +1,33 @@
 """`Memory.lookup`: records as a model reads them when it looks for itself, dated, numbered, and marked if outdated."""
 
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import date, tzinfo
 from itertools import groupby
 
 from memory.consolidation.profile import is_list
 from memory.db.store import Store
+from memory.discretion import Relevance
 from memory.events import Events
 from memory.index.passages import fingerprint, time_of
 from memory.index.postings import NEWEST
+from memory.pages.names import pages_named
 from memory.recall.block import described, label
 from memory.recall.coverage import PARTIAL, repeated
-from memory.records import DOCUMENTS_THREAD, Author, Entry, Event, Hit, Record, Role, Shown, State, Summary, Turn
+from memory.records import (
+    DOCUMENTS_THREAD,
+    Author,
+    Entry,
+    Event,
+    Hit,
+    Mention,
+    Record,
+    Role,
+    Shown,
+    State,
+    Summary,
+    Turn,
+)
 from memory.tally import Grouping, Tally
 from memory.text.fencing import defuse, fence
 from memory.text.matching import matcher
@@ -21,6 +36,8 @@ from memory.visibility import visibility
 
 NEIGHBOURS = 2
 LIST_TOKENS = 80
+NAMES_TOKENS = 120
+PAGE_EVENTS = 10
 HITS_A_PAGE = 8
 BRIEF_PLACES = 25
 EVENTS_LISTED = 5
@@ -29,14 +46,21 @@ UNREAD_LISTED = 5
 
 
 class Lookup:
-    def __init__(self, store: Store, events: Events, zone: Callable[[], Awaitable[tzinfo]]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        events: Events,
+        zone: Callable[[], Awaitable[tzinfo]],
+        needs: Callable[[str], Awaitable[Relevance]],
+    ) -> None:
+        self._needs = needs
         self._store = store
         self._events = events
         self._zone = zone
 
-    async def visible(self, hits: Sequence[Hit]) -> list[Hit]:
-        """What a person has muted is theirs to look up, and not a model's."""
-        visible = await visibility(self._store)
+    async def visible(self, hits: Sequence[Hit], query: str | None = None) -> list[Hit]:
+        """What a person has muted is theirs to look up, and not a model's. A sensitive hit must bear on the query."""
+        visible = await visibility(self._store, needs=None if query is None else await self._needs(query))
         return [hit for hit in hits if visible.allows(hit.source)]
 
     async def line(self, record: Record, excerpt: str | None = None) -> str:
@@ -51,7 +75,7 @@ class Lookup:
                 text += "".join(dict.fromkeys(notes))
             case Entry():
                 said = f"[entry {record.id}] {record.said_at.astimezone(zone):%Y-%m-%d}"
-                text = f"{said} {record.topic}.{record.key}: {record.value or '(retracted)'}"
+                text = f"{said} {record.topic}.{record.full_key}: {record.value or '(retracted)'}"
                 if record.reason:
                     text += f" (because: {record.reason})"
                 text += await self._fate(record, zone)
@@ -63,7 +87,7 @@ class Lookup:
 
     async def page(self, hits: Sequence[Hit], query: str, number: int) -> tuple[str, Shown]:
         """One page of a search's hits, after their count. Words that were said several times take one line."""
-        if not (places := _folded(await self.visible(hits))):
+        if not (places := _folded(await self.visible(hits, query))):
             return "Nothing found.", Shown()
         every = [hit for copies in places for hit in copies]
         head = f"At least {len(every)} matches." if len(every) >= NEWEST else f"{len(every)} matches."
@@ -100,9 +124,9 @@ class Lookup:
         lines += [await self.line(event) for event in listed]
         return "\n".join(lines), Shown.of(listed)
 
-    async def brief(self, hits: Sequence[Hit]) -> str:
+    async def brief(self, hits: Sequence[Hit], query: str | None = None) -> str:
         """The current entries first, then every other place, oldest first."""
-        logbook, every = self._store.logbook, _folded(await self.visible(hits))
+        logbook, every = self._store.logbook, _folded(await self.visible(hits, query))
         hits = [copies[0] for copies in every[:BRIEF_PLACES]]
         found = [hit.source for hit in hits if isinstance(hit.source, Entry)]
         found += [
@@ -122,21 +146,34 @@ class Lookup:
         return "\n".join(lines) or "Nothing found."
 
     async def topic(self, topic: str) -> tuple[str, list[Entry]]:
-        """The current entries, then what they replaced."""
-        entries = (await visibility(self._store)).filter(await self._store.logbook.all())
+        """A topic's or a subject's current entries, then what they replaced, and the subject's latest events."""
+        visible = await visibility(self._store)
+        entries = visible.filter(await self._store.logbook.all())
         secret = {entry.place for entry in entries if entry.current and entry.secret}
         every = [entry for entry in entries if entry.place not in secret and not entry.secret]
-        ours = [entry for entry in every if entry.topic.casefold() == topic.strip().casefold()]
-        if not ours:
-            return f"There is no such topic. These exist: {', '.join(sorted({e.topic for e in every})) or 'none'}.", []
-        if is_list(ours[0].topic):  # its history would crowd out the items
+        events = [event for event in visible.filter(await self._store.events.with_subject()) if not event.secret]
+        name = topic.strip().casefold()
+        ours = [entry for entry in every if entry.topic.casefold() == name]
+        statements: list[Entry | Event] = [*every, *events]
+        subjects = {each.subject for each in statements if each.subject}
+        names = [subject for subject in subjects if subject.casefold() == name]
+        if not (names or ours):
+            names = pages_named(topic, (entry for entry in every if entry.current), subjects)
+        if names:
+            ours = [entry for entry in every if entry.subject in names]
+        elif not ours:
+            known = {e.subject or e.topic for e in every if e.mention is not Mention.RELEVANT}
+            return f"There is no such topic. These exist: {', '.join(sorted(known)) or 'none'}.", []
+        if not names and is_list(ours[0].topic):  # its history would crowd out the items
             items = [entry for entry in ours if entry.current]
             lines = [" ".join(f"- {entry.key}: {entry.value}".split()) for entry in items]
             return "\n".join([f"The whole list has {len(items)} items.", *lines]), items
-        ours.sort(key=lambda entry: (entry.key, entry.said_at, entry.id))
-        versions = [list(run)[-1] for _, run in groupby(ours, key=lambda entry: (entry.key, entry.value))]
+        ours.sort(key=lambda entry: (entry.full_key, entry.topic, entry.said_at, entry.id))
+        versions = [list(run)[-1] for _, run in groupby(ours, key=lambda entry: (entry.place, entry.value))]
         versions.sort(key=lambda entry: not entry.current)
-        return "\n".join([await self.line(entry) for entry in versions]), versions
+        latest = [event for event in events if event.subject in names][-PAGE_EVENTS:]
+        records: list[Record] = [*versions, *latest]
+        return "\n".join([await self.line(record) for record in records]), versions
 
     async def around(self, number: int) -> list[Turn]:
         """The turn and its neighbours, if it may be shown."""
@@ -150,8 +187,11 @@ class Lookup:
         """What the memory holds. It names no count, so that it seldom changes and providers' caches hit."""
         first = await self._store.turns.first_at()
         parts = [f"conversations since {first.astimezone(await self._zone()):%Y-%m-%d}"] if first else []
-        if topics := sorted({entry.topic for entry in entries}):
-            parts.append("topics: " + defuse(clip(", ".join(topics), LIST_TOKENS)))
+        open_entries = [entry for entry in entries if entry.mention is not Mention.RELEVANT]
+        if topics := {entry.topic for entry in open_entries if not entry.subject}:
+            parts.append(f"topics: {_listed(topics)}")
+        if subjects := {entry.subject for entry in open_entries if entry.subject}:
+            parts.append(f"pages on: {_listed(subjects)}")
         if documents := await self._store.conversations.in_thread(DOCUMENTS_THREAD):
             titles = json.dumps([each.title for each in reversed(documents)], ensure_ascii=False)
             parts.append("documents with these titles:\n" + fence(clip(titles, LIST_TOKENS), "quote"))  # others' words
@@ -185,7 +225,11 @@ class Lookup:
         change = next(e for e in history if (e.said_at, e.id) > (entry.said_at, entry.id) and e.value != entry.value)
         verb, latest = "REFUTED" if change.refutes else "SUPERSEDED", history[-1]
         outcome = f"now: {latest.value}" if latest.value and not latest.secret else "no longer so"
-        return f" [{verb} on {change.said_at.astimezone(zone):%Y-%m-%d}; {entry.topic}.{entry.key} is {outcome}]"
+        return f" [{verb} on {change.said_at.astimezone(zone):%Y-%m-%d}; {entry.topic}.{entry.full_key} is {outcome}]"
+
+
+def _listed(names: Iterable[str]) -> str:
+    return defuse(clip(" ".join(", ".join(sorted(names)).split()), NAMES_TOKENS))
 
 
 def _scope(tags: Sequence[str], words: str, first: date | None, last: date | None) -> str:

@@ -8,23 +8,29 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from memory.consolidation.profile import fit_profile
 from memory.db.store import Store
+from memory.discretion import Relevance, unasked
 from memory.errors import DamagedError, EmbedderError, ServerUnavailableError, StorageError
 from memory.index.index import Index
 from memory.index.passages import PassageKind
 from memory.index.postings import NEWEST
 from memory.options import Options
+from memory.pages.choice import pages_block, tokens_left
+from memory.pages.nearness import Nearness, measure
 from memory.protocols import Embedder, system_clock
 from memory.recall import packing
 from memory.recall.calibration import calibrate
 from memory.recall.candidates import gather
 from memory.recall.compose import compose
-from memory.recall.question import WIDEST_TOKENS, read_question
+from memory.recall.question import WIDEST_TOKENS, Question, read_question
 from memory.recall.ranking import RELATED, WORDS_IN_COSINES, Ranking, rank
 from memory.records import Entry, Hit, Query, Recalled, Turn
 from memory.text.dates import Period, periods
 from memory.text.splitting import split
+from memory.text.tokens import count_tokens
 from memory.text.words import languages, terms
+from memory.visibility import Visibility, visibility
 from memory.working_set.phases import Phase
 from memory.working_set.working_set import Snapshot, WorkingSet
 
@@ -49,15 +55,46 @@ class Recall:
     def __init__(self, store: Store, index: Index, options: Options) -> None:
         self._store = store
         self._index = index
+        self._profile_tokens = options.profile_tokens
         self._in_background = options.index_in_background
         self._anchors = options.anchors if options.working_set else ()
         self.working_set = WorkingSet(store, index, fifo=options.working_set_fifo) if options.working_set else None
 
     async def find(self, query: Query) -> Recalled:
         """The block for a prompt. Changes nothing, beyond bringing the index up to date."""
+        if not (query.text.strip() and (question := await self._read(query))):
+            return Recalled()
+        nearness = await measure(question, self._index.passages)
+        visible = await visibility(self._store, needs=nearness.needs)
+        pages = await self._pages(question, nearness, visible)
+        rest = replace(query, tokens=tokens_left(query.tokens, pages), known=query.known | pages.shown)
+        pool = await gather(replace(question, query=rest), self._index)
+        if not pool.passages:
+            return pages
         snapshot = await self.working_set.snapshot() if self.working_set else Snapshot()
-        ranking = await self.rank(query, snapshot=snapshot)
-        return await compose(self._store, self._index.passages, ranking, snapshot.share) if ranking else Recalled()
+        found = await compose(self._store, self._index.passages, rank(pool, snapshot), snapshot.share, visible)
+        return _joined(pages, found)
+
+    async def needs(self, query: Query) -> Relevance:
+        """Tells which sensitive statements a query bears on."""
+        question = await self._read(query) if query.text.strip() else None
+        return (await measure(question, self._index.passages)).needs if question else unasked
+
+    async def _pages(self, question: Question, nearness: Nearness, visible: Visibility) -> Recalled:
+        if not question.has_statements:
+            return Recalled()
+        query = question.query
+        entries = [entry for entry in visible.filter(await self._store.logbook.current()) if not entry.secret]
+        events = [event for event in visible.filter(await self._store.events.with_subject()) if not event.secret]
+
+        def choose() -> Recalled:
+            core = set(query.known.entries)
+            if not core:  # the caller did not say what its prompt has
+                profile = fit_profile(entries, self._profile_tokens, query.at.astimezone(query.zone))
+                core = {entry.id for entry in profile.entries}
+            return pages_block(question, nearness, entries, events, core)
+
+        return await asyncio.to_thread(choose)
 
     async def search(
         self,
@@ -124,16 +161,19 @@ class Recall:
         most_by_words: int | None = None,
     ) -> Ranking | None:
         """None when there is nothing to rank."""
-        if not (query.text.strip() or within):
+        if not ((query.text.strip() or within) and (question := await self._read(query))):
             return None
+        pool = await gather(question, self._index, within, most_by_words)
+        return rank(pool, snapshot or Snapshot()) if pool.passages else None
+
+    async def _read(self, query: Query) -> Question | None:
+        """Bring the index up to date, and read the query against it. None when it is empty."""
         if await self._index.is_behind(ignoring=query.known.turns):
             await self._catch_up(query.known.turns)
         state = await self._index.state()
         if not state.passages:
             return None
-        question = await read_question(query, self._index, state, self._anchors)
-        pool = await gather(question, self._index, within, most_by_words)
-        return rank(pool, snapshot or Snapshot()) if pool.passages else None
+        return await read_question(query, self._index, state, self._anchors)
 
     async def _catch_up(self, in_view: Collection[int] = (), *, replies: bool = True) -> None:
         try:
@@ -145,6 +185,12 @@ class Recall:
             raise
         except (EmbedderError, StorageError) as error:  # with a full or busy disk, the index can still be read
             log.warning("Recall goes on with what is indexed: %s", error)
+
+
+def _joined(pages: Recalled, found: Recalled) -> Recalled:
+    text = "\n".join(filter(None, (pages.text, found.text)))
+    hits = sorted(found.hits + pages.hits, key=lambda hit: -hit.score)
+    return Recalled(text=text, tokens=count_tokens(text), shown=found.shown | pages.shown, hits=tuple(hits))
 
 
 async def _related_entries(text: str, index: Index, limit: int) -> list[Entry]:

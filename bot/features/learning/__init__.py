@@ -103,6 +103,8 @@ async def consolidate(job: Job, services: Services) -> datetime | None:
         backlog = job.kind in BACKLOGS
         if not (sitting_over or backlog or await memory.is_due()):
             return sitting_ends
+        if not (backlog or await memory.is_due()) and (later := await memory.can_wait_until()):
+            return later
         try:
             report = await _learn(memory, job, services, sitting_over=sitting_over)
         except ErasedError:

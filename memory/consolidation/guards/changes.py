@@ -7,7 +7,7 @@ from dataclasses import replace
 from memory.consolidation.guards.context import UNCITED, GuardContext, Refusal, is_anothers
 from memory.consolidation.guards.evidence import Claim
 from memory.consolidation.patch import MAX_TRIGGERS, Change
-from memory.consolidation.profile import INSTRUCTIONS, PLANS, is_list
+from memory.consolidation.profile import INSTRUCTIONS, PLANS, is_list, names_an_allergy
 from memory.consolidation.template import Template
 from memory.pages.names import page_meant
 from memory.records import ORDINARY, Author, Entry, Turn
@@ -31,7 +31,8 @@ _MANY_VALUED = re.compile(r"reject|dislik|avoid|exclud|allerg")  # keys are in E
 async def judge_changes(changes: Sequence[Change], context: GuardContext) -> list[Entry | Refusal]:
     """In the order said, each against the profile as those before it leave it."""
     verdicts = []
-    for change in sorted(changes, key=lambda change: max(change.sources, default=0)):
+    order = {turn.id: place for place, turn in enumerate(context.turns, 1)}  # imported chats are numbered in any order
+    for change in sorted(changes, key=lambda change: max((order.get(turn, 0) for turn in change.sources), default=0)):
         ended = {other.topic for other in changes if other.op == "retract" and other.sources == change.sources}
         verdicts.append(entry := await judge_change(change, context, sweeping=len(ended) > MOST_TOPICS))
         if isinstance(entry, Entry):
@@ -113,8 +114,8 @@ def _new_entry(change: Change, sources: Sequence[Turn], old: Entry | None, conte
         author=context.author,
         sources=tuple(sorted({turn.id for turn in sources})),
         subject=subject,
-        sensitive=change.sensitive,
-        safety=change.safety or bool(old and old.safety),
+        sensitive=change.sensitive and topic != INSTRUCTIONS,
+        safety=change.safety or bool(old and old.safety) or names_an_allergy(topic, key),
         yearly=change.yearly if value else None,
         about=source.speaker,
         sender=source.sender,

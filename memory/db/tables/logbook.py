@@ -7,7 +7,7 @@ from datetime import date, datetime
 
 from memory.db.database import IN_LIST, Database, as_list
 from memory.db.tables.table import Codec, Table
-from memory.records import Author, Entry, Event, Place, Reminder
+from memory.records import Author, Entry, Event, Mention, Place, Reminder
 
 TAGGED = 1000  # the latest events, whose tags count as in use
 _IN_PLACE = "topic = :topic AND key = :key AND coalesce(subject, '') = :subject"
@@ -61,10 +61,20 @@ class EntryTable(Table[Entry]):
 
     async def muted(self) -> list[Entry]:
         """Every version of the keys that are muted now, in the order said."""
-        ever = "(topic, key) IN (SELECT topic, key FROM entries WHERE memory_id = :memory AND muted)"
+        return await self._mentioned(Mention.MUTED, flagged="muted")
+
+    async def discreet(self) -> list[Entry]:
+        """Every version of the keys that enter a request only when it bears on them, in the order said."""
+        return await self._mentioned(Mention.RELEVANT, flagged="(sensitive OR when_relevant)")
+
+    async def _mentioned(self, mention: Mention, flagged: str) -> list[Entry]:
+        ever = f"(topic, key) IN (SELECT topic, key FROM entries WHERE memory_id = :memory AND {flagged})"
         versions = await self._select(f"{ever} ORDER BY said_at, id")
         latest = {entry.place: entry for entry in versions}
-        return [entry for entry in versions if latest[entry.place].muted]
+        return [entry for entry in versions if latest[entry.place].mention is mention]
+
+    async def unlabelled(self) -> list[Entry]:
+        return await self._select("unlabelled ORDER BY said_at, id")
 
     async def refile(self, place: Place, subject: str | None) -> list[int]:
         """Move a fact with all its versions to another subject, and return their ids."""
@@ -138,6 +148,10 @@ class EventTable(Table[Event]):
     async def with_subject(self) -> list[Event]:
         """In the order in which they happened."""
         return await self._select('subject IS NOT NULL ORDER BY "on", id')
+
+    async def unlabelled(self) -> list[Event]:
+        """The latest first."""
+        return await self._select("unlabelled ORDER BY id DESC")
 
     async def sensitive(self) -> list[Event]:
         return await self._select("sensitive ORDER BY id")

@@ -3,7 +3,9 @@ from dataclasses import replace
 import pytest
 
 from memory.consolidation.consolidator import Consolidator
+from memory.index.index import Index
 from memory.options import Options
+from memory.pages.pages import Pages
 from tests.memory.consolidation.talk import user
 
 
@@ -14,7 +16,9 @@ def consolidator_of(clock, embedder):
             entries = await store.logbook.current()
             return [entry for entry in entries if entry.key in text][:limit]
 
-        return Consolidator(store, Options(**options), clock, related, embedder)
+        return Consolidator(
+            store, Options(**options), clock, related, embedder, Pages(store, Index(store, embedder), clock)
+        )
 
     return make
 

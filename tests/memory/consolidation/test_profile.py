@@ -1,10 +1,11 @@
 import json
+from datetime import timedelta
 
 from hypothesis import given, strategies as st
 
 from memory.consolidation.profile import fit_profile
 from memory.text.tokens import count_tokens
-from tests.memory.consolidation.talk import entry
+from tests.memory.consolidation.talk import NOON, entry
 
 
 def test_the_profile_is_topics_of_keys_whatever_the_order_of_entries():
@@ -38,3 +39,14 @@ def test_it_fits_and_loses_no_entry(values, tokens):
     assert count_tokens(profile.json) <= tokens
     assert sorted(profile.entries + profile.dormant, key=entries.index) == entries
     assert sum(map(len, json.loads(profile.json).values())) == len(profile.entries)
+
+
+def test_with_no_importance_basic_facts_and_lists_outlast_newer_details():
+    basics = [entry("food.diet", "vegan"), entry("todo_list.tax", "file the tax return")]
+    details = [entry(f"friends.size_{n}", f"wears size {n}", NOON + timedelta(days=300)) for n in range(150)]
+    assert set(basics) <= set(fit_profile([*basics, *details], 300).entries)
+
+
+def test_a_birthday_is_in_the_profile_only_when_it_is_near():
+    near, far = (entry("dates.birthday", "born", subject=day, yearly=day) for day in ("05-20", "09-01"))
+    assert fit_profile([near, far], 300, NOON).entries == (near,)

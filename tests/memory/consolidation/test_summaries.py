@@ -12,7 +12,7 @@ async def episodes(store):
 async def test_the_call_that_ends_a_sitting_brings_its_episode(store, say, consolidator, clock):
     await say("About cats", "More cats")
     clock.advance(hours=5)
-    await say("About flats")
+    await say("About flats. " * 60)  # too long to share a call
     model = Scripted(reply(episode="Cats."))
 
     assert (await consolidator.run(model)).calls == 2
@@ -72,7 +72,7 @@ async def test_rebuilding_is_bounded_and_ends_even_if_the_model_never_answers_we
     for day in range(6):
         erased += (await say("I am in debt", f"Flats, day {day}"))[:1]
         clock.advance(days=1)
-    await consolidator.run(Scripted(reply(episode="Debt.")))
+        await consolidator.run(Scripted(reply(episode="Debt.")))
     await erase(store, Erasure(turns=tuple(erased)))
 
     reports = [await consolidator.run(Scripted("Sorry.")) for _ in range(3)]

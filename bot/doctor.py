@@ -20,6 +20,7 @@ from bot.llm.fallback import BackgroundModel
 from bot.llm.messages import Abilities, Message, Reply, Request, ToolSpec
 from bot.llm.providers import EMBEDDED_PREFIX
 from bot.llm.search import search as search_web
+from bot.llm.speech import speak
 from bot.llm.transcription import transcribe
 from bot.media.speech import transcribe_locally
 from bot.startup import check_search_provider, probe, setting_warnings
@@ -60,6 +61,8 @@ async def checks(app: App) -> AsyncIterator[tuple[str, Awaitable[Finding]]]:
         yield "photos", _check_photos(models.chat, charge)
         yield "search", _check_search(app, charge)
     yield "voice", _check_voice(app, charge)
+    if speaker := app.settings.speech_model:
+        yield "speech", _check_speech(app, speaker, charge)
     servers = app.resource(Servers)
     for name in servers.names:
         yield f"MCP server {name}", _check_mcp_server(servers, name)
@@ -195,6 +198,11 @@ async def _check_voice(app: App, charge: Charge) -> Finding:
     else:
         await transcribe(app.models.endpoint(name), "test.wav", silence, app.settings.llm_timeout, charge)
     return f"{name} took a recording"
+
+
+async def _check_speech(app: App, name: str, charge: Charge) -> str:
+    await speak(app.models.endpoint(name), app.settings.speech_voice, "Hello.", app.settings.llm_timeout, charge)
+    return f"{name} spoke"
 
 
 async def _check_mcp_server(servers: Servers, name: str) -> Finding:

@@ -58,8 +58,8 @@ class Screen(Protocol):
     async def send_picture(self, content: bytes) -> None:
         """Sends a JPEG or a PNG. Raises `UsageError` if the chat takes none."""
 
-    async def send_voice(self, content: bytes) -> list[int]:
-        """Sends Ogg Opus or MP3 as a voice note. Returns what `show` does."""
+    async def send_voice(self, content: bytes) -> None:
+        """Sends Ogg Opus or MP3 as a voice note, where the channel has them."""
 
     async def resend(self, file: str) -> list[int]:
         """Sends a file that came through this channel. Returns what `show` does."""

@@ -132,8 +132,8 @@ class Terminal:
     async def send_picture(self, content: bytes) -> None:
         await self.send_file("picture.png" if content.startswith(b"\x89PNG") else "picture.jpg", content)
 
-    async def send_voice(self, content: bytes) -> list[int]:
-        return []
+    async def send_voice(self, content: bytes) -> None:
+        pass
 
     async def resend(self, file: str) -> list[int]:
         raise UsageError(_("That works only in Telegram."))

@@ -12,6 +12,7 @@ FOLDERS = (
     "erasure",
     "private",
     "settings",
+    "speech",
     "conversation",
     "tables",
     "reminders",

@@ -69,6 +69,8 @@ class Models:
             found.append(Unpriced(embedder, "a million tokens", "0.02"))
         if (transcriber := settings.transcription_model) and self._lacks_price(transcriber):
             found.append(Unpriced(transcriber, "a minute", "0.006"))
+        if (speaker := settings.speech_model) and self._lacks_price(speaker):
+            found.append(Unpriced(speaker, "a million characters", "15"))
         searcher = settings.search_provider
         if searcher and not (searcher in settings.model_prices or is_listed_with_price(f"{searcher}/search")):
             found.append(Unpriced(searcher, "a search", "0.005"))

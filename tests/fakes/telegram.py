@@ -29,7 +29,7 @@ REPEAT_UPDATES = "repeat updates"  # a fault of getUpdates: it sends its last ba
 Fault = Refusal | Literal["repeat updates"]
 
 _STRINGS = {"text", "caption", "callback_query_id", "action", "parse_mode", "language_code", "document", "url"}
-_STRINGS |= {"file_id", "photo", "secret_token"}
+_STRINGS |= {"file_id", "photo", "voice", "secret_token"}
 
 
 @dataclass
@@ -324,7 +324,8 @@ async def _read_params(request: web.Request) -> dict:
     for key, value in form.items():
         if isinstance(value, str):
             params[key] = value if key in _STRINGS else json.loads(value)
-    if file := form.get(params.get("document", "").removeprefix("attach://")):
-        with file.file:
-            params["document"] = Upload(file.filename, file.file.read())
+    for kind in ("document", "photo", "voice"):
+        if file := form.get(params.get(kind, "").removeprefix("attach://")):
+            with file.file:
+                params[kind] = Upload(file.filename, file.file.read())
     return params

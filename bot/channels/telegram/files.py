@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from aiogram.methods import CopyMessage, GetFile, SendDocument, SendPhoto, SendVoice
-from aiogram.types import BufferedInputFile
+from aiogram.types import BufferedInputFile, Message
 from aiohttp import ClientError
 
 from bot.channels.telegram.client import OUTAGES
@@ -59,18 +59,17 @@ async def upload_picture(sender: Sender, address: Address, content: bytes) -> No
     await _send_media(sender, address, SendPhoto(chat_id=address.chat, message_thread_id=address.topic, photo=photo))
 
 
-async def upload_voice(sender: Sender, address: Address, content: bytes) -> list[int]:
+async def upload_voice(sender: Sender, address: Address, content: bytes) -> Message | None:
     voice = BufferedInputFile(content, "voice.ogg" if content.startswith(b"OggS") else "voice.mp3")
     method = SendVoice(chat_id=address.chat, message_thread_id=address.topic, voice=voice)
     return await _send_media(sender, address, method)
 
 
-async def _send_media(sender: Sender, address: Address, method: SendPhoto | SendVoice) -> list[int]:
+async def _send_media(sender: Sender, address: Address, method: SendPhoto | SendVoice) -> Message | None:
     try:
-        sent = await sender.retry_until_sent(address.chat, method, seconds=UPLOAD_SECONDS)
+        return await sender.retry_until_sent(address.chat, method, seconds=UPLOAD_SECONDS)
     except RefusedError:
         raise _refused_here() from None
-    return [sent.message_id] if sent else []
 
 
 async def resend(sender: Sender, address: Address, reference: str) -> list[int]:

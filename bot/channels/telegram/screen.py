@@ -107,8 +107,9 @@ class TelegramScreen:
     async def send_picture(self, content: bytes) -> None:
         await files.upload_picture(self._sender, self._address, content)
 
-    async def send_voice(self, content: bytes) -> list[int]:
-        return await files.upload_voice(self._sender, self._address, content)
+    async def send_voice(self, content: bytes) -> None:
+        if sent := await files.upload_voice(self._sender, self._address, content):
+            self._sent.append(origin_of(sent, self._sender.bot.id))
 
     async def resend(self, file: str) -> list[int]:
         return await files.resend(self._sender, self._address, file)

@@ -25,6 +25,7 @@ class Preferences(BaseModel):
     language_tag: str = "en"  # what the person's app is set to, such as "pt-br"
     region: str | None = None  # a country's code, if numbers and dates are not written as in the time zone's
     model: str | None = None
+    voice: str = "in-kind"  # when answers are read aloud: "always", "never", or after a voice note
     notices: bool = False  # say what was just learned
     follow_ups: bool = False  # ask how a plan went
 

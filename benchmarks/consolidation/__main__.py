@@ -51,10 +51,10 @@ def _line(event: Event | ReportedEvent) -> str:
     return f"{event.on} {event.text}" + (f" = {event.amount:g} {event.unit}" if event.amount else "")
 
 
-async def main(names: list[str], replies: Path, by_file: bool) -> None:
+async def main(names: list[str], replies: Path, by_file: bool, small: bool) -> None:
     embedder, runs, waiting = LocalEmbedder(), [], []
     for name in names:
-        dialogue, model = Dialogue.named(name), Recorder(replies / name, by_file)
+        dialogue, model = Dialogue.named(name), Recorder(replies / name, by_file, small)
         try:
             runs.append((name, dialogue, model, await consolidated(dialogue, model, embedder)))
         except UnansweredError as error:
@@ -82,6 +82,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=known, default=known, metavar="DIALOGUE", help=", ".join(known))
     parser.add_argument("--replies", type=Path, help="a folder that keeps the model's replies, to resume or replay")
     parser.add_argument("--by-file", action="store_true", help="write the requests there, instead of calling a model")
+    parser.add_argument("--small", action="store_true", help="ask for facts alone, as the bot asks a small model")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(main(arguments.only, arguments.replies or Path(scratch), arguments.by_file))
+        asyncio.run(main(arguments.only, arguments.replies or Path(scratch), arguments.by_file, arguments.small))

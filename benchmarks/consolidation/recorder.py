@@ -18,6 +18,7 @@ class UnansweredError(Exception):
 class Recorder:
     folder: Path
     by_file: bool = False  # write each request to a file, for a model that has no API here
+    is_small: bool = False  # it gets the prompt of a small model, which asks for no events
     replies: list[str] = field(default_factory=list)  # but those to second looks
     calls: int = 0
     tokens: int = 0

@@ -17,7 +17,7 @@ PLANS = "plans"
 MISFITS = 10  # entries tried in vain before the profile counts as full, so that a huge logbook costs no more time
 NEAR_DAYS = 14
 CROWDED_FROM = 3  # times as many facts as fit
-CROWDED_SHARE = 0.4  # of the budget, that ordinary facts then get
+CROWDED_SHARE = 1 / 3  # of the budget, that ordinary facts then get
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _SAID = re.compile(rf"\(said {_DAY.pattern}\)")  # ends some values of earlier versions
 

@@ -14,12 +14,14 @@ from memory.text.fencing import fence
 from memory.text.tokens import count_tokens
 
 # A page's score is the mean of its best trigger's likeness and its best statement's. A message is about the best page
-# from this score, and about the next one too if that is nearly as good.
+# from this score, and about the next one too if that is nearly as good. In two users' three months, the page that
+# was asked for scored 0.39 or more, and the best page for an unrelated request 0.34 or less.
 ABOUT_FROM = 0.35
 NEARLY_AS_GOOD = 0.85
 MOST_BY_MEANING = 2
 LATEST_EVENTS = 5
-LEAST_BESIDE_PAGES = 500  # tokens
+PAGE_WEIGHT = 3
+LEAST_BESIDE_PAGES = 400  # tokens
 _UNASKED = "Private; use only as far as the message needs it"
 _MORE = "({count} more lines did not fit. read_topic has them.)"
 
@@ -58,9 +60,9 @@ def pages_block(
 
 
 def tokens_left(tokens: int, pages: Recalled) -> int:
-    """For single statements and turns. A page that answers leaves less to guess at, so its tokens count twice."""
+    """For single statements and turns. The more that pages say, the less is worth guessing at."""
     left = tokens - pages.tokens
-    return max(left - pages.tokens, min(left - 1, LEAST_BESIDE_PAGES), 0) if pages.text else tokens
+    return max(tokens - PAGE_WEIGHT * pages.tokens, min(left - 1, LEAST_BESIDE_PAGES), 0) if pages.text else tokens
 
 
 def _grouped(entries: Iterable[Entry], events: Iterable[Event]) -> tuple[dict[str, _Page], dict[str, _Page]]:

@@ -32,6 +32,15 @@ QUOTING = (
     ("How did I phrase it, verbatim, when I mentioned the doctor?", "When did I see the doctor?"),
 )
 QUOTING_FROM = 0.3
+# Their mean is what requests have in common whoever makes them. Short phrases, such as triggers, are all near it.
+IMPERSONAL = (
+    *("Who wrote War and Peace?", "Explain how a transistor works", "How many ounces are in a kilo?"),
+    *("Write a short poem about autumn", "Translate this sentence into French", "Fix the grammar in this paragraph"),
+    *("Why does my script throw a null pointer error?", "Draft an e-mail to move the meeting", "Tell me a joke"),
+    *("How do I get a stain out of a carpet?", "Give me a recipe for apple pie", "Summarise the plot of Hamlet"),
+    *("How do I make a pivot table?", "What does this word mean?", "Think of a slogan for a bakery"),
+    "When did the Roman Empire fall?",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +49,21 @@ class Calibration:
     small_talk: Matrix
     quoting: Vector  # a direction
     anchors: Matrix
+    impersonal: Vector  # a mean
 
     def likeness(self, vectors: Matrix, vector: Vector) -> Vector:
         """1 for the same meaning, about 0 for none in common."""
         if not vectors.size:
             return np.zeros(len(vectors), np.float32)
         return ((vectors @ vector - self.unrelated) / (1 - self.unrelated)).astype(np.float32)
+
+    def particular_likeness(self, vectors: Matrix, vector: Vector) -> Vector:
+        """The cosines that are left when what all requests share is taken away. 0 for a row with no vector yet."""
+        if not vectors.size:
+            return np.zeros(len(vectors), np.float32)
+        rows, own = vectors - self.impersonal, vector - self.impersonal
+        lengths = np.maximum(np.linalg.norm(rows, axis=1) * np.linalg.norm(own), 1e-6)
+        return np.where(vectors.any(axis=1), rows @ own / lengths, 0).astype(np.float32)
 
     def is_small_talk(self, vector: Vector) -> bool:
         return bool(self.likeness(self.small_talk, vector).max() >= SMALL_TALK_LIKENESS)
@@ -60,11 +78,14 @@ _made: dict[tuple[str, tuple[str, ...]], Calibration] = {}  # no user's text: ev
 async def calibrate(embedder: Embedder, anchors: Sequence[str]) -> Calibration:
     key = (embedder.name, tuple(anchors))
     if key not in _made:
-        groups = (UNRELATED, SMALL_TALK, *zip(*QUOTING, strict=True), anchors)
+        groups = (UNRELATED, SMALL_TALK, *zip(*QUOTING, strict=True), IMPERSONAL, anchors)
         vectors = await embedder.embed_passages([text for group in groups for text in group])
-        unrelated, small_talk, quoted, plain, anchored = np.split(vectors, np.cumsum([len(g) for g in groups[:-1]]))
+        starts = np.cumsum([len(group) for group in groups[:-1]])
+        unrelated, small_talk, quoted, plain, impersonal, anchored = np.split(vectors, starts)
         cosines = (unrelated @ unrelated.T)[np.triu_indices(len(UNRELATED), 1)]
         quoting = (quoted - plain).sum(axis=0)
         quoting /= np.linalg.norm(quoting) or 1
-        _made[key] = Calibration(min(float(cosines.mean()), 0.99), small_talk, quoting, anchored)
+        _made[key] = Calibration(
+            min(float(cosines.mean()), 0.99), small_talk, quoting, anchored, impersonal.mean(axis=0)
+        )
     return _made[key]

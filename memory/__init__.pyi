@@ -24,6 +24,7 @@ from .errors import (
     ServerUnavailableError as ServerUnavailableError,
     StorageError as StorageError,
 )
+from .events.tally import Grouping as Grouping, Series as Series, Tally as Tally, period_start as period_start
 from .follow_ups import Plan as Plan
 from .hub import load_from_hub as load_from_hub
 from .import_export.folder import sync_folder as sync_folder
@@ -69,7 +70,6 @@ from .records import (
     Turn as Turn,
 )
 from .refusals import Refused as Refused, find_refused as find_refused, is_refused as is_refused, texts_of as texts_of
-from .tally import Grouping as Grouping, Tally as Tally
 from .text.decoding import decode as decode
 from .text.fencing import defuse as defuse, fence as fence
 from .text.locales import find_locale as find_locale, local_currency as local_currency, week_start as week_start

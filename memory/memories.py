@@ -194,6 +194,7 @@ class Memories:
                 if private is not None:
                     await _set_private_threads(memory, private)
                 await record.save_private_threads(store)
+            await memory.events.upgrade()
             with suppress(RewritePendingError):  # a full disk must not lock the person out
                 await memory.scrub()
         except BaseException:

@@ -24,7 +24,7 @@ from memory.erasure.record import ErasureRecord
 from memory.erasure.subject import Subject
 from memory.erasure.tombstones import Tombstones
 from memory.errors import DamagedError, InputError, RewritePendingError, ServerUnavailableError, StorageError
-from memory.events import Events
+from memory.events.events import Events
 from memory.facts import Facts
 from memory.follow_ups import FollowUps
 from memory.index.index import Index
@@ -80,7 +80,7 @@ class Memory:
         self.conversations = Conversations(store, record)
         self.messages = Messages(store)
         self.facts = Facts(store, embedder, options, clock)
-        self.events = Events(store, clock)
+        self.events = Events(store, embedder, options, clock)
         self.documents = Documents(store)
         self.reminders = Reminders(store, options.zone, clock)
         self.follow_ups = FollowUps(store, options.zone, clock)

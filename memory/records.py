@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
+from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -233,7 +234,7 @@ class Entry:
 class Event:
     """Something that happened. It can be found and counted, and never enters the profile.
 
-    The store fills in `id` and `sender`.
+    The store fills in `id`, `origin` and `sender`.
     """
 
     text: str
@@ -241,8 +242,11 @@ class Event:
     said_at: datetime  # when its latest source was said
     sources: tuple[int, ...] = ()
     tags: tuple[str, ...] = ()
-    amount: float | None = None
+    amount: Decimal | None = None  # negative for a refund or a repayment
     unit: str | None = None  # of the amount: "EUR", "km"
+    reading: bool = False  # a measurement, such as a weight, which is never summed
+    retold: int = 0  # how often the same words came again on its day, and were taken for this event
+    origin: str | None = None  # tells which event it is, through corrections, exports and imports
     author: Author = Author.CONSOLIDATION
     subject: str | None = None  # the person, pet or project that it is about; None for the user
     sensitive: bool = False  # a person would not want it brought up unasked

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import date, tzinfo
 
 from bot.locales import N_, _, calendar_day, day, language, ngettext, number
-from memory import Entry, Event, Kind, Memory, Record, Role, Summary, Turn, is_list
+from memory import Amount, Entry, Event, Kind, Memory, Record, Role, Summary, Turn, is_list
 
 LINE_CHARS = 200
 # Models name topics in English. These are the usual ones, in the person's language, with their icons.
@@ -85,7 +85,7 @@ def event_text(event: Event, chars: int = LINE_CHARS) -> str:
         text = f"{event.about}: {text}"
     if event.amount is None:
         return text
-    amount = f"{event.amount:.15g}"
+    amount = str(Amount(event.amount))
     if amount in re.findall(r"[\d.]*\d", text):
         return text
     return f"{text} ({amount} {event.unit})" if event.unit else f"{text} ({amount})"

@@ -26,6 +26,7 @@ class Question(BaseModel):
     handler: str = ""  # or it goes to the `InputHandler` of this name
     record: int = 0  # the id of what it is about
     any_text: bool = False  # even one that ends with a question mark is the answer
+    asked_in: str = ""  # the origin of the message that led to it
 
 
 async def ask(chat: Chat, text: str, handler: str, record: int = 0, *, any_text: bool = False) -> None:
@@ -39,6 +40,7 @@ async def ask_for_arguments(chat: Chat, text: str, command: str, *, any_text: bo
 
 
 async def _ask(chat: Chat, text: str, question: Question) -> None:
+    question = question.model_copy(update={"asked_in": chat.incoming.origin})
     await chat.memory.state.set(_state_name(chat), question.model_dump_json())
     if chat.in_group:  # the bot would not hear a plain message
         text += f"\n{_('Answer with a reply to this message.')}"
@@ -51,7 +53,7 @@ async def open_question(chat: Chat) -> AsyncIterator[Question | None]:
     stored = await chat.memory.state.get(_state_name(chat))
     question = Question.model_validate_json(stored) if stored else None
     yield question if question and chat.now - question.at < OPEN_FOR else None
-    if stored:
+    if stored and stored == await chat.memory.state.get(_state_name(chat)):  # unless it was asked again
         await chat.memory.state.delete(_state_name(chat))
 
 

@@ -2,36 +2,41 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from functools import partial
 
+from babel import Locale
+
 from memory.consolidation import summaries
 from memory.consolidation.batches import batches, halves, is_packed, pages
 from memory.consolidation.guards.context import GuardContext
-from memory.consolidation.guards.events import is_same_event
 from memory.consolidation.guards.review import review
 from memory.consolidation.labels import label_some
 from memory.consolidation.merge import merge_if_due
-from memory.consolidation.patch import MemoryModel, Patch
+from memory.consolidation.patch import MemoryModel, Patch, ReportedEvent
 from memory.consolidation.profile import fit_profile
 from memory.consolidation.prompt import (
     EPISODE_TOKENS,
+    EVENTS_A_REPLY,
     SUMMARY_TOKENS,
     events_request,
     learning_request,
     line_tokens,
+    more_events_request,
     recent_events,
     retried,
 )
 from memory.db.store import Store
+from memory.events.ledger import events_to_show, store_events
 from memory.options import Options
 from memory.pages.names import names_by_page, pages_named
 from memory.pages.pages import Pages
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.records import Entry, Event, Role, State, Summary, Turn
 from memory.refusals import Refusals, Refused, texts_of
+from memory.text.locales import local_currency
 from memory.text.secrets import secrets_in
 from memory.text.tokens import clip, count_tokens
 from memory.visibility import visibility
@@ -45,8 +50,9 @@ ON_NAMED_PAGES = 50  # and these from the pages that the turns name
 RELATED_QUERY_TOKENS = 400
 RETELLINGS = 4  # owed summaries written in one run
 FEWEST_MESSAGES = 4  # that a batch has room for, however low N is
-RECENT_EVENTS = 12  # shown, so that they can be corrected
 TAGS = 30
+MANY_EVENTS = 15  # a reply that is cut off after so many ran out of room, and is continued
+CONTINUATIONS = 10  # a page has too few words for more; this only ends a model's loop
 REFUSAL_ROUNDS = 3  # tries at a batch, each without what the last was refused for
 TYPICAL_REPLY_TOKENS = 300
 
@@ -73,6 +79,7 @@ class Estimate:
 class _Run:
     model: MemoryModel
     zone: tzinfo
+    locale: Locale
     idle: bool
     events_only: bool
     draws_events: bool
@@ -141,6 +148,7 @@ class Consolidator:
             run = _Run(
                 model=memory_model,
                 zone=await store.state.zone(self._options.zone),
+                locale=await store.state.locale(self._options.zone),
                 idle=sitting_over,
                 events_only=events_only,
                 draws_events=events_only or (self._options.events and not memory_model.is_small),
@@ -168,7 +176,7 @@ class Consolidator:
     async def estimate(self, *, backlog: bool, since: datetime | None = None, events_only: bool = False) -> Estimate:
         """Supposes that each call adds a fact or two to the profile that the next one reads."""
         zone, template = self._options.zone, self._options.template
-        events = recent_events(await self._recent_events(), await self._store.events.tags(TAGS))
+        events = recent_events(await self._events_to_show(()), await self._store.events.tags(TAGS))
         if events_only:
             empty, summary, budget = events_request([], events, zone, template), 0, 0
         else:
@@ -255,7 +263,7 @@ class Consolidator:
             pages=await asyncio.to_thread(pages, turns),
             entries=[] if run.events_only else await self._entries_to_show(turns, refused),
             subjects=names_by_page(reversed(visible.filter(await store.logbook.current()))),
-            events=await self._recent_events(),
+            events=await self._events_to_show(batch) if run.draws_events else [],
             tags=[tag for tag in await store.events.tags(TAGS) if not refused.has_text(tag)],
             summary="" if run.events_only else visible.summary(await store.summaries.running(batch[0].conversation)),
             closing=not is_packed(batch) and await summaries.is_over(store, batch[-1], self._clock(), idle=run.idle),
@@ -264,7 +272,7 @@ class Consolidator:
     async def _ask(self, reading: _Reading, run: _Run, *, again: bool) -> Patch:
         if not reading.turns or (run.events_only and not any(turn.is_own_words for turn in reading.turns)):
             return Patch(whole=True)
-        events = recent_events(reading.events, reading.tags)
+        events = recent_events(reading.events, reading.tags, local_currency(run.locale))
         patch = Patch()
         for page in reading.pages:
             if run.events_only:
@@ -276,10 +284,26 @@ class Consolidator:
                     learning_request, page, reading.entries, summary, asked, closing=closing, subjects=reading.subjects
                 )
             request = await asyncio.to_thread(write, zone=run.zone, template=self._options.template)
-            patch = patch.followed_by(await run.model.ask(retried(request) if again else request))
+            reply = await run.model.ask(retried(request) if again else request)
+            patch = patch.followed_by(await self._with_all_events(reply, page, events, run))
             if not patch.whole:
                 break
         return patch
+
+    async def _with_all_events(self, reply: Patch, page: Sequence[Turn], shown: str, run: _Run) -> Patch:
+        """Ask for the rest of a page's events, for as long as they fill a reply."""
+        events: list[ReportedEvent] = []
+        latest = reply
+        for _ in range(CONTINUATIONS):
+            is_full = len(latest.events) == EVENTS_A_REPLY if latest.whole else len(latest.events) >= MANY_EVENTS
+            complete = latest.events if latest.whole else latest.events[:-1]
+            is_repeat = bool(events) and len(complete) > 1 and set(complete) <= set(events)
+            events += () if is_repeat else complete
+            if is_repeat or not is_full:
+                return reply.model_copy(update={"events": tuple(events), "whole": latest.whole or is_repeat})
+            listed = [event.text for event in events]
+            latest = await run.model.ask(more_events_request(page, shown, listed, run.zone, self._options.template))
+        return reply.model_copy(update={"whole": False})
 
     async def _apply(self, patch: Patch, reading: _Reading, run: _Run, epoch: int) -> bool:
         """Store what the guards admit, and return whether the batch is done."""
@@ -293,6 +317,7 @@ class Consolidator:
             now=self._clock(),
             embedder=self._embedder,
             zone=run.zone,
+            locale=run.locale,
             template=self._options.template,
             secrets={*patch.secrets, *await asyncio.to_thread(secrets_in, reading.citable)},
         )
@@ -305,8 +330,7 @@ class Consolidator:
             if len(await self._still_waiting(batch, run)) < len(batch):
                 return True
             learned = [await store.logbook.append(entry) for entry in entries if not await self._is_logged(entry)]
-            in_batch = {turn.id for turn in batch}
-            stored = await self._store_events(event for event in events if in_batch.intersection(event.sources))
+            stored = await store_events(store, events, batch, run.zone) if patch.whole else []
             await self._subjects.join_known(learned)
             if patch.whole:
                 if not run.events_only:
@@ -325,23 +349,11 @@ class Consolidator:
         turns = [stored[turn.id] for turn in batch if turn.id in stored]
         return [turn for turn in turns if (turn.before_events if run.events_only else turn.state is not State.DONE)]
 
-    async def _recent_events(self) -> list[Event]:
+    async def _events_to_show(self, batch: Sequence[Turn]) -> list[Event]:
         """Those that the model may correct."""
         visible = await visibility(self._store)
-        events = visible.filter(await self._store.events.recent(RECENT_EVENTS))
+        events = visible.filter(await events_to_show(self._store, batch))
         return [event for event in events if not (event.secret or visible.refused.has(event))]
-
-    async def _store_events(self, events: Iterable[Event]) -> list[Event]:
-        table, stored = self._store.events, []
-        successors: dict[int, int] = {}  # a correction gets a new id, and may be corrected in its turn
-        for event in events:
-            if event.id:
-                for old in await table.get([successors.get(event.id, event.id)]):
-                    stored.append(await table.replace(old, event))
-                    successors[event.id] = stored[-1].id
-            elif not any(is_same_event(event, known) for known in await table.between(event.on, event.on)):
-                stored.append(await table.append(event))
-        return stored
 
     async def _entries_to_show(self, turns: Sequence[Turn], refused: Refused) -> list[Entry]:
         """The profile, and dormant entries that these turns may revise."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -23,13 +24,15 @@ from memory.errors import ContentRefusedError, ModelRefusedError
 from memory.protocols import LanguageModel, ModelRequest
 from memory.records import Turn
 from memory.refusals import find_refused
+from memory.text.locales import WORLD_ENGLISH
+from memory.text.numbers import read_amount
 from memory.text.replies import json_answers
 from memory.text.secrets import secrets_in
 
 NAME_CHARS = 80
 VALUE_CHARS = 600
 SUMMARY_CHARS = 8000
-MAX_CHANGES = 60  # and as many events
+MAX_CHANGES = 60
 MAX_TAGS = 8
 SECRET_CHARS = 4  # a shorter one would be found in any text
 MAX_TRIGGERS = 8
@@ -62,6 +65,13 @@ def _first_day(value: object) -> object:
 def month_and_day(value: str) -> str:
     """Check a yearly date, and return it as MM-DD. A year before it is dropped."""
     return f"{date.fromisoformat(f'{LEAP_YEAR}-{value[-5:]}'):%m-%d}"
+
+
+def _number(value: object) -> object:
+    """A model may write an amount as it was said, or as the first of a pair such as 128/84."""
+    if isinstance(value, str) and (amount := read_amount(value.partition("/")[0], WORLD_ENGLISH)):
+        return amount.value
+    return value
 
 
 def _or_default(value: object, validate: ValidatorFunctionWrapHandler) -> object:
@@ -118,7 +128,8 @@ class ReportedEvent(BaseModel):
     subject: _Label = None
     sensitive: _Flag = False
     tags: _Names = ()
-    amount: Annotated[float | None, Field(gt=-1e15, lt=1e15), _OPTIONAL] = None
+    amount: Annotated[Decimal | None, Field(gt=-(10**15), lt=10**15), BeforeValidator(_number), _OPTIONAL] = None
+    reading: Annotated[bool | None, _OPTIONAL] = None
     unit: _Label = None
     replaces: Annotated[int | None, _OPTIONAL] = None
 
@@ -164,9 +175,7 @@ def read_patch(reply: str) -> Patch:
     for found in json_answers(reply):
         if any(isinstance(found.fields.get(name), kind) for name, kind in _PARTS.items()):
             patch = Patch.model_validate(found.fields | {"whole": found.whole, "refused": False})
-            return patch.model_copy(
-                update={"changes": patch.changes[:MAX_CHANGES], "events": patch.events[:MAX_CHANGES]}
-            )
+            return patch.model_copy(update={"changes": patch.changes[:MAX_CHANGES]})
     return Patch()
 
 

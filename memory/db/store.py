@@ -3,8 +3,9 @@ from contextlib import asynccontextmanager
 
 from memory.db.database import Database
 from memory.db.tables.conversations import ConversationTable, SummaryTable
+from memory.db.tables.events import EventTable
 from memory.db.tables.links import LinkTable
-from memory.db.tables.logbook import EntryTable, EventTable, ReminderTable
+from memory.db.tables.logbook import EntryTable, ReminderTable
 from memory.db.tables.state import Counters, NamedValues
 from memory.db.tables.turns import TurnTable
 from memory.errors import ErasedError

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from memory.db.database import IN_LIST, as_list
 from memory.db.store import Store
+from memory.db.tables.events import origin_of
 from memory.db.tables.state import Preferences
 from memory.erasure.delete import Erasure
 from memory.records import Author, Conversation, Entry, Event, Kind, Reminder, State, Summary, Turn
@@ -77,7 +78,8 @@ def _marks(record: Stored) -> list[str]:
         case Entry():
             return [_mark("entry", int(record.at.timestamp()), _check(record.value or record.key))]
         case Event():
-            return [_mark("event", int(record.said_at.timestamp()), _check(record.text))]
+            wording = _mark("event", int(record.said_at.timestamp()), _check(record.text))
+            return [wording, _mark("event", origin_of(record))]  # an export may be older than a correction
         case Reminder():
             return [_mark("reminder", record.first, _check(record.text))]
         case Summary():

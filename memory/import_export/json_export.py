@@ -64,9 +64,7 @@ async def export_member(shared: Memory, sender: str) -> dict[str, object]:
         "logbook": [
             {"topic": e.topic, "key": e.full_key, "value": e.value, "at": e.said_at.isoformat()} for e in entries
         ],
-        "events": [
-            asdict(e) | {"on": str(e.on), "said_at": e.said_at.isoformat()} for e in held.events if e.sender == sender
-        ],
+        "events": [_event_fields(e) for e in held.events if e.sender == sender],
         "reminders": [each.text for each in held.reminders if each.sender == sender],
     }
 
@@ -75,6 +73,11 @@ def turn_fields(turn: Turn, user: str) -> dict[str, object]:
     """A turn as it is exported: the fields of a JSON Lines import, then the rest."""
     line = {"user": user, "role": turn.role, "text": turn.text, "at": turn.at.isoformat(), "speaker": turn.speaker}
     return line | {name: value for name, value in asdict(turn).items() if name not in line and name != "tokens"}
+
+
+def _event_fields(event: Event) -> dict[str, object]:
+    amount = None if event.amount is None else float(event.amount)
+    return asdict(event) | {"on": str(event.on), "said_at": event.said_at.isoformat(), "amount": amount}
 
 
 def _as_json(held: Snapshot, extra: Mapping[str, object]) -> str:
@@ -91,7 +94,7 @@ def _as_json(held: Snapshot, extra: Mapping[str, object]) -> str:
         "conversations": [asdict(conversation) for conversation in held.conversations],
         "turns": [turn_fields(turn, held.user) for turn in held.turns],
         "logbook": [asdict(entry) for entry in held.entries],
-        "events": [asdict(event) for event in held.events],
+        "events": [_event_fields(event) for event in held.events],
         "summaries": [asdict(summary) for summary in held.summaries],
         "reminders": [asdict(reminder) for reminder in held.reminders],
         "message_links": [asdict(link) for link in held.links],

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from memory.db.store import Store
+from memory.db.tables.events import origin_of
 from memory.db.tables.state import Preferences
+from memory.events.amounts import upgraded
 from memory.import_export.formats.mnemogram import restored_origin
 from memory.import_export.history import IMPORTED, IMPORTED_THREAD, Record, SkipReason
 from memory.import_export.storing import Importer
@@ -44,7 +46,7 @@ class ExportImporter(Importer):
     def __init__(self, fingerprint: str) -> None:
         super().__init__(fingerprint)
         self._held: dict[str, int] = {}  # this memory's turns, by the origin that each would be restored under
-        self._known_events: dict[object, int] = {}  # those from before the import, by each of their marks
+        self._known_events: dict[object, Event] = {}  # those from before the import, by each of their marks
         self._note_keys: dict[str, str] = {}
         # From the file's ids to this memory's.
         self._turns: dict[int, int] = {}
@@ -61,8 +63,9 @@ class ExportImporter(Importer):
     async def begin(self, memory: Memory) -> None:
         await super().begin(memory)
         for event in await memory.store.events.all():
-            marks = _marks(event)
-            self._known_events |= dict.fromkeys(marks[:1] if event.id in self.receipt.events else marks, event.id)
+            self._known_events[event.origin] = event
+            if event.id not in self.receipt.events:
+                self._known_events |= dict.fromkeys(event.sources, event)
         turns = await memory.store.turns.after(limit=_PAGE)
         while turns:
             self._held |= {restored_origin(turn): turn.id for turn in turns}
@@ -128,10 +131,14 @@ class ExportImporter(Importer):
         self._entries[entry.id] = stored.id
 
     async def _store_event(self, memory: Memory, event: Event) -> None:
-        """Stores it, unless its turns have given events here already: the user may have corrected those since."""
-        ours = replace(event, sources=_map_ids(self._turns, event.sources))
-        if known := next(filter(None, map(self._known_events.get, _marks(ours))), None):
-            self._events[event.id] = known
+        """Store it, unless it is here already, or its turns have given events here. A later correction wins."""
+        ours = replace(upgraded(event, await memory.locale()), sources=_map_ids(self._turns, event.sources))
+        marks = [origin_of(ours), *ours.sources]
+        if known := next(filter(None, map(self._known_events.get, marks)), None):
+            is_corrected = known.origin == ours.origin and ours.said_at > known.said_at
+            if is_corrected and await memory.store.events.get([known.id]):
+                known = await memory.store.events.replace(known, ours)
+            self._events[event.id] = known.id
             self.skipped[SkipReason.KNOWN] += 1
         else:
             self._events[event.id] = (await memory.store.events.append(ours)).id
@@ -216,10 +223,6 @@ class ExportImporter(Importer):
 
 def _map_ids(ids: Mapping[int, int], old: Iterable[int]) -> tuple[int, ...]:
     return tuple(ids[number] for number in old if number in ids)
-
-
-def _marks(event: Event) -> list[object]:
-    return [(event.text, event.on, event.said_at), *event.sources]
 
 
 def _is_same(old: Entry, entry: Entry) -> bool:

@@ -16,11 +16,11 @@ from typing import TypeVar
 
 import yaml
 
+from memory.events.tally import quantity
 from memory.import_export.json_export import Snapshot, take_snapshot
 from memory.import_export.source import files_under
 from memory.memory import Memory
 from memory.records import DOCUMENTS_THREAD, Author, Entry, Event, Kind, Mention, State, Turn
-from memory.tally import quantity
 
 _AUTHORS = {Author.USER: "by you", Author.MODEL: "by a model", Author.IMPORT: "imported"}
 

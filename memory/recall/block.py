@@ -3,12 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
-from decimal import Decimal
 from itertools import groupby
 
+from memory.events.tally import quantity
 from memory.index.passages import Passage, statement, untagged
 from memory.records import Entry, Event, Kind, Record, Role, Summary, Turn
-from memory.tally import quantity
 from memory.text.fencing import fence
 from memory.text.matching import numbers_in
 
@@ -57,7 +56,7 @@ def described(event: Event) -> str:
 def in_brief(event: Event) -> str:
     """Without its tags, and with its amount only if the text does not give it."""
     text = untagged(event)
-    if event.amount is None or Decimal(str(event.amount)) in numbers_in(text):
+    if event.amount is None or event.amount in numbers_in(text):
         return text
     return f"{text}, {quantity(event.amount, event.unit)}"
 

@@ -1,6 +1,5 @@
 """What a block says beyond its excerpts, so that a model does not count from a part: repeats, totals, omissions."""
 
-import asyncio
 import heapq
 import re
 from collections import Counter
@@ -10,12 +9,13 @@ from datetime import date, timedelta
 
 from memory.db.database import IN_LIST, as_list
 from memory.db.store import Store
+from memory.events.search import count_events
+from memory.events.tally import Tally
 from memory.index.passages import Passage, PassageKind
 from memory.recall.block import day_of
 from memory.recall.question import Question
 from memory.recall.ranking import Ranking
-from memory.records import Event
-from memory.tally import Tally, matching
+from memory.records import Event, Role, State
 from memory.text.matching import matcher, stems_of
 from memory.visibility import Visibility
 
@@ -96,14 +96,15 @@ async def totals(store: Store, question: Question, found: Sequence[Event], visib
     filters = _filters(question, found)[:MOST_TAGS]
     lines = []
     for first, last in spans or [(None, None)]:
-        events = visible.filter(await store.events.between(first, last))
         counted = []
         for wanted in filters:
-            same = await asyncio.to_thread(matching, events, [wanted.tag], wanted.word)
-            if len(same) > 1 and same not in counted:
-                counted.append(same)
-                span = f"{first or same[0].on} to {last or same[-1].on}"
-                lines.append(f'(Counted so far for "{wanted.tag or wanted.word}", {span}: {_total(same)}.)')
+            tally = await count_events(store, visible, [wanted.tag], wanted.word, first, last)
+            if tally.count > 1 and tally.events not in counted:
+                counted.append(tally.events)
+                span = f"{first or tally.events[0].on} to {last or tally.events[-1].on}"
+                lines.append(f'(Counted so far for "{wanted.tag or wanted.word}", {span}: {_total(tally)}.)')
+    if lines and await store.turns.count(State.PENDING, Role.USER) > 1:  # beside the question itself
+        lines.append("(The latest messages are not counted yet.)")
     return lines
 
 
@@ -126,12 +127,12 @@ def _filters(question: Question, found: Sequence[Event]) -> list[_Filter]:
     return [_Filter(word=word) for word in asked if matcher(word)(best.text)]
 
 
-def _total(events: Sequence[Event]) -> str:
-    """With each person's share, if there are several."""
-    tally = Tally.of(events, "person")
-    if len(tally.groups) < 2:
+def _total(tally: Tally) -> str:
+    """With each speaker's share, if there are several."""
+    if len({event.about for event in tally.events}) < 2:
         return str(tally)
-    return "; ".join([str(tally), *(f"{name}: {share}" for name, share in tally.groups.items())])
+    shares = Tally.of(tally.events, "person").groups
+    return "; ".join([str(tally), *(f"{name}: {share}" for name, share in shares.items())])
 
 
 def _is_report(passage: Passage) -> bool:

@@ -8,7 +8,9 @@ from itertools import groupby
 from memory.consolidation.profile import is_list
 from memory.db.store import Store
 from memory.discretion import Relevance
-from memory.events import Events
+from memory.events.events import Events
+from memory.events.report import Scope, report
+from memory.events.tally import Grouping
 from memory.index.passages import fingerprint, time_of
 from memory.index.postings import NEWEST
 from memory.pages.names import pages_named
@@ -22,13 +24,10 @@ from memory.records import (
     Hit,
     Mention,
     Record,
-    Role,
     Shown,
-    State,
     Summary,
     Turn,
 )
-from memory.tally import Grouping, Tally
 from memory.text.fencing import defuse, fence
 from memory.text.matching import matcher
 from memory.text.tokens import clip
@@ -40,8 +39,6 @@ NAMES_TOKENS = 120
 PAGE_EVENTS = 10
 HITS_A_PAGE = 8
 BRIEF_PLACES = 25
-EVENTS_LISTED = 5
-TAGS_LISTED = 40
 UNREAD_LISTED = 5
 
 
@@ -106,23 +103,16 @@ class Lookup:
         self, tags: Sequence[str], words: str, first: date | None, last: date | None, by: Grouping | None
     ) -> tuple[str, Shown]:
         """The totals, what they cover, and what they may have missed."""
-        tally = await self._events.tally(tags=tags, words=words, first=first, last=last, by=by or "person")
-        lines = [f"{tally}. Covers events {_scope(tags, words, first, last)}."]
-        if tally.events:
-            lines.append(f"The first was on {tally.events[0].on}, the last on {tally.events[-1].on}.")
-        elif in_use := await self._tags():
-            lines.append(f"Tags in use: {in_use}.")
-        if tags:
-            alike = await self._events.tally(words=" ".join([*tags, words]), first=first, last=last)
-            if untagged := list(set(alike.events) - set(tally.events)):
-                lines.append(f"Not counted, as they have the words but not the tags: {Tally.of(untagged)}.")
-        lines += await self._unread()
-        lines += [f"{name}: {group}" for name, group in tally.groups.items() if by or len(tally.groups) > 1]
-        listed = [] if by else [event for event in tally.events if not event.secret][-EVENTS_LISTED:]
-        if 0 < len(listed) < tally.count:
-            lines.append("The latest:")
-        lines += [await self.line(event) for event in listed]
-        return "\n".join(lines), Shown.of(listed)
+        visible = await visibility(self._store)
+        found = await report(self._store, self._events, visible, Scope(tags, words, first, last), by)
+        head, *lines = found.lines
+        if found.unread:
+            unread = [await self.line(turn, clip(turn.text, LIST_TOKENS)) for turn in found.unread[-UNREAD_LISTED:]]
+            warning = f"Not counted yet: the last {len(found.unread)} messages. Add what applies, such as from these:"
+            lines = [warning, *unread, *lines]
+        if found.listed:
+            lines += ["Among them:", *[await self.line(event) for event in found.listed]]
+        return "\n".join([head, *lines]), Shown.of(found.listed)
 
     async def brief(self, hits: Sequence[Hit], query: str | None = None) -> str:
         """The current entries first, then every other place, oldest first."""
@@ -202,22 +192,6 @@ class Lookup:
         days = [hit.source.at.astimezone(zone).date() for hit in copies if isinstance(hit.source, Turn)]
         return await self.line(copies[0].source, copies[0].text) + (repeated(days) if days else "")
 
-    async def _tags(self) -> str:
-        shown = {tag for event in (await self._events.tally()).events for tag in event.tags}
-        return ", ".join(tag for tag in await self._store.events.tags(TAGS_LISTED) if tag in shown)
-
-    async def _unread(self) -> list[str]:
-        """The turns that no events have been drawn from yet."""
-        turns, lines = self._store.turns, []
-        old = [await turns.count(state, Role.USER) for state in (State.IMPORTED, State.SKIPPED)]
-        if any(old) or await turns.before_events(limit=1):
-            lines.append("Some older messages have not been read for events. A search covers them.")
-        pending = (turn for turn in await turns.in_state([State.PENDING]) if turn.is_own_words)
-        if latest := (await visibility(self._store)).filter(pending):
-            lines.append(f"Not counted yet: the last {len(latest)} messages. Add what applies, such as from these:")
-            lines += [await self.line(turn, clip(turn.text, LIST_TOKENS)) for turn in latest[-UNREAD_LISTED:]]
-        return lines
-
     async def _fate(self, entry: Entry, zone: tzinfo) -> str:
         history = await self._store.logbook.history(*entry.place)
         if not history or history[-1].value == entry.value or entry.value is None:
@@ -230,22 +204,6 @@ class Lookup:
 
 def _listed(names: Iterable[str]) -> str:
     return defuse(clip(" ".join(", ".join(sorted(names)).split()), NAMES_TOKENS))
-
-
-def _scope(tags: Sequence[str], words: str, first: date | None, last: date | None) -> str:
-    """Which events a tally covers, in words."""
-    parts = []
-    if tags:
-        parts.append(f"tagged {' and '.join(tags)}")
-    if words:
-        parts.append(f'with the words "{words}"')
-    if first:
-        parts.append(f"from {first}")
-    if last:
-        parts.append(f"to {last}")
-    if not (first or last):
-        parts.append("at any time")
-    return ", ".join(parts)
 
 
 def _folded(hits: Sequence[Hit]) -> list[list[Hit]]:

@@ -13,9 +13,11 @@ from itertools import groupby, islice
 from typing import Any
 
 import regex
+from babel import Locale
 from babel.dates import get_month_names, get_period_names
 from dateutil.relativedelta import relativedelta
 
+from memory.text.locales import WORLD_ENGLISH, week_start
 from memory.text.words import languages, locale, stem
 
 # dateparser's keys.
@@ -58,14 +60,16 @@ class _Calendar:
     numbers: regex.Pattern[str]  # spelt out
 
 
-def periods(text: str, languages: Iterable[str], now: datetime, zone: tzinfo) -> list[Period]:
+def periods(
+    text: str, languages: Iterable[str], now: datetime, zone: tzinfo, own_locale: Locale = WORLD_ENGLISH
+) -> list[Period]:
     """Whole days in the asker's time zone. A date without a year is its latest occurrence."""
     today = now.astimezone(zone).replace(tzinfo=None)
     words = _WORD.findall(text)
     found: dict[Period, None] = {}
     for calendar in map(_calendar, sorted(languages)):
         for phrase in islice(_phrases(words, calendar), MAX_PERIODS):
-            if days := _read(phrase, calendar.language, today):
+            if days := _read(phrase, calendar.language, today, own_locale):
                 found[Period(*(datetime.combine(day, time.min, zone) for day in days))] = None
     return list(found)[:MAX_PERIODS]
 
@@ -101,7 +105,7 @@ def _phrases(words: Sequence[str], calendar: _Calendar) -> Iterator[str]:
             yield " ".join(filter(None, map(spelling, places[-MAX_PHRASE_WORDS:])))
 
 
-def _read(phrase: str, language: str, today: datetime) -> tuple[date, date] | None:
+def _read(phrase: str, language: str, today: datetime, own_locale: Locale) -> tuple[date, date] | None:
     """The first day, and the day after the last. Words at the start that make no date are passed over."""
     from dateparser.date import DateDataParser
 
@@ -111,7 +115,7 @@ def _read(phrase: str, language: str, today: datetime) -> tuple[date, date] | No
     parsed = parser.get_date_data(phrase)
     if parsed.date_obj is None or not 1900 < parsed.date_obj.year < 2200:
         rest = phrase.partition(" ")[2]
-        return _read(rest, language, today) if rest and not rest.isdigit() else None
+        return _read(rest, language, today, own_locale) if rest and not rest.isdigit() else None
     day: date = parsed.date_obj.date()
     match parsed.period:
         case "year":
@@ -119,8 +123,8 @@ def _read(phrase: str, language: str, today: datetime) -> tuple[date, date] | No
         case "month":
             return day.replace(day=1), day.replace(day=1) + relativedelta(months=1)
         case "week":
-            monday = day - timedelta(days=day.weekday())
-            return monday, monday + timedelta(weeks=1)
+            first = week_start(day, own_locale)
+            return first, first + timedelta(weeks=1)
         case _:
             return day, day + timedelta(days=1)
 

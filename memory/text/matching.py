@@ -9,12 +9,14 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from os.path import commonprefix
 
 import regex
 from anyascii import anyascii
 
+from memory.text.locales import WORLD_ENGLISH
+from memory.text.numbers import numbers_in as find_numbers
 from memory.text.splitting import split
 from memory.text.words import LANGUAGES, languages, terms, word_forms
 
@@ -31,7 +33,6 @@ _SENTENCE_END = re.compile(r"(?<=[.!?…؟])\s+|(?<=[。！？])|\n+")
 _DATE = re.compile(
     r"\b\d{4}-\d\d(?:-\d\d)?(?:T[\d:]+)?|\b(?:19|20)\d\d\b|" + "|".join(rf"\b{m}\b" for m in calendar.month_name[1:])
 )
-_NUMBER = re.compile(r"(?<![\d.,])(?:(\d{1,3}(?:[ ,.\u00a0\u202f]\d{3}){1,5})|(\d{1,18}(?:[.,]\d\d?)?))(?!\d)")
 _PROPER_NOUN = regex.compile(r"(?<=[\p{L}\d,:][ ][(«\"“']?)\p{Lu}\p{Ll}{2,}")  # capitalised inside a sentence
 # Last vowels and doubled letters: "Анна" is stemmed to "ан", and "Anna" is not.
 _UNSTABLE = re.compile(r"(?<=..)[aeiouy']+$|([a-z])(?=\1)")
@@ -134,8 +135,18 @@ def wording(*texts: str) -> Wording:
 
 
 def numbers_in(text: str) -> frozenset[Decimal]:
-    numbers = (re.sub(r"\D", "", grouped) or plain.replace(",", ".") for grouped, plain in _NUMBER.findall(text))
-    return frozenset(map(Decimal, numbers))
+    """Whoever wrote the text, a mark before three digits is taken to part thousands."""
+    return frozenset(number.value for number in find_numbers(text, WORLD_ENGLISH, decimal_mark=" "))
+
+
+@lru_cache(4096)
+def singular(name: str) -> str:
+    """Return a key that a tag or a unit shares with its plural. A stem would also join "train" and "training"."""
+    name = " ".join(re.split(r"[\s_-]+", name.strip().casefold()))
+    if not name.isascii():
+        return " ".join(terms(name)) or name
+    name = re.sub(r"(?:(?<=[sxz])|(?<=[cs]h))es?$", "", re.sub(r"ies?$", "y", name))
+    return re.sub(r"(?<=...)s$", "", name)
 
 
 def capitalised(text: str) -> frozenset[str]:

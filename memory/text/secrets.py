@@ -21,6 +21,7 @@ _ASSIGNED = r"""["']?\s{0,3}[:=：]\s{0,3}"""
 _IS = rf"(?:{_ASSIGNED}|\s(?:is|[-–—]):?\s)"
 _WORD = r"""[^\s"'`,;]"""
 _END = r"(?<![.!?)])"
+_NO_PRICE = r"(?![$€£]?\d{1,5}[.,]\d\d(?![\w@#%&*]))"  # as in "Password manager 35.88"
 
 # The secret is a pattern's only group.
 _PATTERNS = (
@@ -39,13 +40,14 @@ _LABELLED = (
     # Soon after the word for a password: what is quoted, what mixes letters with digits or signs, what follows a colon.
     rf"""(?i)(?:{_PASSWORD})(?: [^\s.!?]{{1,30}}){{0,5}}?(?: |{_ASSIGNED})["'`«„“]([^"'`»”“\n]{{3,200}})""",
     rf"(?i)(?:{_PASSWORD})[^.!?\n]{{0,40}}?(?<![!-9;<>-~])(?=[!-~]{{0,99}}[\d@#$%&*])(?![\d-]{{10}}\b)"
-    rf"(?=[!-~]{{5}})({_WORD}{{5,}}{_END})",
-    rf"(?i)(?:{_PASSWORD})(?: [^\s:=.!?]{{1,30}}){{0,3}}?{_ASSIGNED}({_WORD}{{3,}}{_END})",
+    rf"(?=[!-~]{{5}}){_NO_PRICE}({_WORD}{{5,}}{_END})",
+    rf"(?i)(?:{_PASSWORD})(?: [^\s:=.!?]{{1,30}}){{0,3}}?{_ASSIGNED}{_NO_PRICE}({_WORD}{{3,}}{_END})",
     rf"(?i)(?:{_PASSWORD}){_OF_WHAT}{_IS}({_WORD}{{5,}}{_END})(?=[.!,]|$)",
     rf"""(?i)(?:{_KEY}){_OF_WHAT}{_IS}["'`]?(?={_WORD}{{0,99}}\d)({_WORD}{{12,}}{_END})""",
     rf"""(?i)(?:api[ _-]?key|_(?:key|token|secret)){_ASSIGNED}["']({_WORD}{{8,}})""",
-    # India's postcode is a "PIN code" of six digits.
-    rf"(?i)\b(?:pin|cvv|cvc|пин)(?:[ _-]?(?:code|number|код))?{_OF_WHAT}(?:{_IS}| )(?!\d{{6}}\b)(\d{{3,8}})\b",
+    # India's postcode is a "PIN code" of six digits. No PIN has three digits or cents, as a rolling pin's price may.
+    rf"(?i)\b(?:(?:pin|пин)(?! \d{{3}}\b| \d+[.,]\d\d\b)|cvv|cvc)"
+    rf"(?:[ _-]?(?:code|number|код))?{_OF_WHAT}(?:{_IS}| )(?!\d{{6}}\b)(\d{{3,8}})\b",
     rf"(?i)\bpin{_OF_WHAT} is (\d{{6}})\b",
 )
 # Not within a longer number, as an IBAN's groups are.

@@ -17,6 +17,7 @@ RELEASED = Path(__file__).parent / "6d00762"
 EXPORTS = {"42": "ana.json", "43": "boris.json", "44": "carl.json", "45": "dora.json", "-7": "group.json"}
 TOKENS = json.loads((RELEASED / "mcp-tokens.json").read_text())
 STOPPED_AT = datetime(2024, 5, 9, 11, 1, tzinfo=UTC)
+CANONICAL_UNITS = {"€": "EUR", "euros": "EUR", "dollars": "USD"}
 ERASED = ("lupus", "Zinaida", "Rasputin", "stamps", "kombucha")
 
 
@@ -48,6 +49,8 @@ async def assert_whole(command, users=EXPORTS, **where):
     for user, export in zip(users, exports, strict=True):
         then = released(user)
         del then["mnemogram"], then["exported_at"]
+        for event in then["events"]:
+            event["unit"] = CANONICAL_UNITS.get(event["unit"], event["unit"])
         assert narrowed(json.loads(export), then) == then
 
 
@@ -129,3 +132,10 @@ async def test_access_is_as_it_was(running):
 async def test_private_mode_stays_on(running, telegram):
     await running.tell(telegram.person(45, first_name="Dora"), "Or to Tromsø")
     assert {turn.state for turn in await running.turns(45)} == {"private"}
+
+
+async def test_its_amounts_add_up_in_one_unit_and_its_weights_do_not(running):
+    async with running.app.memories.open("42") as memory:
+        assert (await memory.events.tally(tags=["taxi"])).sums == {"EUR": 37.5}
+        weights = await memory.events.tally(words="weight")
+    assert (weights.sums, [str(series.mean) for series in weights.readings]) == ({}, ["71.10"])

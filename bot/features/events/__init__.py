@@ -1,52 +1,27 @@
-"""Events: the model's `tally`, and browsing them by month in `/memory`."""
+"""Events: browsing them by month in `/memory`, and correcting them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from typing import Annotated
 
 from dateutil.relativedelta import relativedelta
-from pydantic import BeforeValidator, Field
 
 from bot.chat import pending_input, undo
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
-from bot.chat.feature import ButtonHandler, Feature, InputHandler, Who
+from bot.chat.feature import ButtonHandler, Feature, InputHandler, JobHandler, Who
 from bot.chat.formatting import dated, event_text
-from bot.chat.tools import Day, Outcome, Tool, ToolContext
 from bot.chat.undo import Undo
-from bot.features.learning import catch_up
+from bot.features.events.tools import CATCH_UP, LogEvent, Tally, catch_up_now, prepare_total
 from bot.features.memory_screen.browser import SOURCES, show
 from bot.features.memory_screen.edits import check_text, mute_confirmation
 from bot.locales import _, calendar_day, month_name
 from bot.screen import Button
-from memory import Event, Grouping
+from memory import Event, InputError
 
 QUESTION = "event"
 MONTHS_A_PAGE = 12
 EVENTS_A_PAGE = 15
-
-
-def _as_list(value: object) -> object:
-    """Models send a list of words as one string too."""
-    return [tag.strip() for tag in value.split(",") if tag.strip()] if isinstance(value, str) else value or []
-
-
-class Tally(Tool):
-    """Count and sum past events (spending, workouts...) that have all the tags and words. Use it for any total."""
-
-    reads_only = True
-
-    tags: Annotated[list[str], BeforeValidator(_as_list)] = Field([], max_length=10)
-    words: str | None = Field(None, max_length=200)
-    since: Day = Field(None, alias="from", description="YYYY-MM-DD")
-    until: Day = Field(None, alias="to")
-    by: Annotated[Grouping | None, BeforeValidator(lambda value: value or None)] = None
-
-    async def run(self, context: ToolContext) -> Outcome:
-        chat = context.chat
-        await catch_up(chat.memory, chat.services)
-        return Outcome(*await chat.memory.lookup.tally(self.tags, self.words or "", self.since, self.until, self.by))
 
 
 async def months(chat: Chat, arguments: str) -> None:
@@ -102,7 +77,11 @@ async def ask_correction(chat: Chat, arguments: str) -> None:
 async def correct(chat: Chat, correction: str, number: int) -> None:
     check_text(chat, correction)
     before = await _pressed(chat, number)
-    corrected = await chat.memory.events.correct(before, correction)
+    try:
+        corrected = await chat.memory.events.correct(before, correction)
+    except InputError:
+        await chat.say(_("I am not sure which amount or day you mean, so I have changed nothing."))
+        return await ask_correction(chat, str(number))
     old, new = (
         calendar_day(each.on) if before.on != corrected.on else event_text(each) for each in (before, corrected)
     )
@@ -170,7 +149,9 @@ FEATURE = Feature(
         ButtonHandler("correctevent", ask_correction, Who.CHAT_ADMIN),
         ButtonHandler("muteevent", mute, Who.CHAT_ADMIN),
     ],
-    tools=[Tally],
+    tools=[Tally, LogEvent],
+    jobs=[JobHandler(CATCH_UP, catch_up_now)],
+    prompt_note=prepare_total,
     inputs=[InputHandler(QUESTION, correct)],
     undo=[RestoreEvent, RestoreEventMuting],
 )

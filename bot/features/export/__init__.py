@@ -37,7 +37,10 @@ async def export(chat: Chat, arguments: str) -> None:
 
 
 async def export_events(memory: Memory) -> bytes:
-    rows = [(e.on, e.text, e.amount, e.unit, ", ".join(e.tags), e.about) for e in await memory.events.between()]
+    rows = []
+    for event in await memory.events.between():
+        amount = None if event.amount is None else float(event.amount)
+        rows.append((event.on, event.text, amount, event.unit, ", ".join(event.tags), event.about))
     return csv_file([("date", "text", "amount", "unit", "tags", "about"), *rows])
 
 

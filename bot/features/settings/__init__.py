@@ -3,6 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 
+from babel import Locale
+from babel.dates import format_date
+from babel.numbers import format_decimal
+
 from bot.chat import pending_input, undo
 from bot.chat.buttons import first_word, rows
 from bot.chat.context import Chat
@@ -19,6 +23,7 @@ from bot.screen import Button
 
 INSTRUCTION_CHARS = 1500
 _NONE = "-"
+_COUNTRY_ALIASES = {"uk": "GB", "usa": "US"}
 
 
 class RestoreSetting(Undo):
@@ -47,6 +52,9 @@ async def settings(chat: Chat, arguments: str) -> None:
         question = _("How should I answer you? For example: “Be brief, and skip the emoji.”")
         clear = _("To remove your instructions, send a dash: -") if chat.preferences.instructions else ""
         await pending_input.ask(chat, f"{question}\n{clear}".strip(), name)
+    elif name == "region":
+        question = _("Which country's way of writing numbers and dates do you use? To follow your time zone, send: -")
+        await pending_input.ask(chat, question, name)
     elif name == "language":
         choices = [Button(label, f"settings language {code}") for code, label in LANGUAGES.items()]
         follow = Button(_("As in Telegram"), f"settings language {_NONE}")
@@ -66,6 +74,10 @@ async def change(chat: Chat, name: str, value: str) -> None:
         if len(value) > INSTRUCTION_CHARS:
             raise UsageError(too_long(INSTRUCTION_CHARS))
         new = None if value in (_NONE, "—", "–") else value
+    elif name == "region":
+        new = _find_country(value, chat)
+        if not new and value not in (_NONE, "—", "–"):
+            raise UsageError(_("I don't know that country. Try: /settings region Germany"))
     elif name == "language" and value.lower() in (*LANGUAGES, _NONE):
         new = None if value == _NONE else value.lower()
     elif name == "notices" and value.lower() in ("on", "off"):
@@ -86,6 +98,27 @@ async def take_zone_in_passing(chat: Chat, text: str, _record: int) -> None:
     if not (zone := await asyncio.to_thread(find_zone, text, in_passing=True)):
         raise NotAnAnswerError
     await change(chat, "timezone", zone)
+
+
+async def take_region(chat: Chat, text: str, _record: int) -> None:
+    await change(chat, "region", text)
+
+
+def _find_country(name: str, chat: Chat) -> str | None:
+    """Return the code of a country, given that or its name."""
+    wanted = name.strip(" .!").casefold()
+    for locale in (Locale(language()), chat.locale, Locale("en")):
+        for code, known in locale.territories.items():
+            if code.isalpha() and wanted in (code.casefold(), known.casefold()):
+                return str(code)
+    return _COUNTRY_ALIASES.get(wanted)
+
+
+def _formats(chat: Chat) -> str:
+    """Show by example how the person's numbers and dates are read."""
+    locale = chat.locale
+    today = format_date(chat.now.astimezone(chat.zone).date(), "short", locale)
+    return f"{format_decimal(1234.5, locale=locale)}; {today}"
 
 
 async def take_instructions(chat: Chat, text: str, _record: int) -> None:
@@ -152,6 +185,7 @@ async def _show(chat: Chat, done: str = "", undo_row: Sequence[Button] = ()) -> 
     lines = {  # the value, and the button's action
         _("Time zone"): (f"{zone_name(chat.zone)} ({day_and_time(chat.now, chat.zone)})", "timezone"),
         _("Language"): (LANGUAGES[language()], "language"),
+        _("Numbers and dates"): (_formats(chat), "region"),
         _("Your instructions"): (preferences.instructions or _("none yet. Tell me how to answer you."), "instructions"),
         _("Memory notices"): switch(
             "notices", preferences.notices, _("When this is on, I tell you each time I learn something about you.")
@@ -182,6 +216,7 @@ FEATURE = Feature(
     inputs=[
         InputHandler("timezone", take_zone),
         InputHandler(ZONE_IN_PASSING, take_zone_in_passing),
+        InputHandler("region", take_region),
         InputHandler("instructions", take_instructions),
     ],
     undo=[RestoreSetting],

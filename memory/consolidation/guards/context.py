@@ -7,10 +7,13 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, tzinfo
 from functools import cache
 
+from babel import Locale
+
 from memory.consolidation.guards.evidence import Claim, Evidence, Meaning
 from memory.consolidation.template import Template
 from memory.protocols import Embedder
 from memory.records import Author, Entry, Event, Kind, Turn
+from memory.text.locales import WORLD_ENGLISH
 from memory.text.matching import Wording, mentions_any, wording
 from memory.text.secrets import REDACTED, redact
 
@@ -44,6 +47,7 @@ class GuardContext:
     secrets: Collection[str]  # those that the turns hold
     events: Sequence[Event] = ()  # those that it may correct
     zone: tzinfo = UTC
+    locale: Locale = WORLD_ENGLISH
     author: Author = Author.CONSOLIDATION
     template: Template = field(default_factory=Template)
     confirmed: Collection[str] = ()  # doubts that a second look has settled

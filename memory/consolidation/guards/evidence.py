@@ -52,7 +52,7 @@ class Claim:
     text: str
     subject: str = ""  # an entry's key and label
     before: str = ""  # what it replaces
-    amount: float | None = None  # an event's
+    amount: Decimal | None = None  # an event's
     is_own_name: bool = False
 
     def __str__(self) -> str:
@@ -103,7 +103,7 @@ class Evidence:
         self.found = self.said.among(self.value.words)
         self.unheard = self.whole.words - self.heard.among(self.whole.words)
         large = {number for number in self.value.numbers if number >= SMALLEST_AMOUNT}
-        self.amounts = large if self.claim.amount is None else {abs(Decimal(str(self.claim.amount)))}
+        self.amounts = large if self.claim.amount is None else {abs(self.claim.amount)}
         self.is_planted = len(self.foreign.among(self.unheard)) >= max(1, len(self.found))
         self.is_borrowed = any(map(self._covers_better, self.others))
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, Field, astuple, dataclass, fields
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from enum import EnumType
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin
@@ -23,10 +24,16 @@ class Codec:
     decode: Callable[[Any], object]
 
 
+def _exact(stored: float) -> Decimal:
+    """A double's shortest spelling gives back any decimal of up to fifteen digits."""
+    return Decimal(repr(stored).removesuffix(".0"))
+
+
 _BY_TYPE: dict[object, Codec] = {
     bool: Codec(bool, bool),
     date: Codec(date.isoformat, date.fromisoformat),
     datetime: Codec(datetime.timestamp, partial(datetime.fromtimestamp, tz=UTC)),
+    Decimal: Codec(float, _exact),
     tuple: Codec(partial(json.dumps, ensure_ascii=False), lambda text: tuple(json.loads(text))),
     Shown: Codec(lambda shown: json.dumps(astuple(shown)), lambda text: Shown(*map(tuple, json.loads(text)))),
 }

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
+from decimal import Decimal
 from typing import Annotated, TypeVar
 from zoneinfo import available_timezones
 
@@ -12,6 +13,7 @@ from pydantic import AfterValidator, Field, NaiveDatetime, ValidationError
 from memory.consolidation.patch import month_and_day
 from memory.db.tables.state import Preferences
 from memory.errors import InputError
+from memory.events.amounts import LARGEST_AMOUNT
 from memory.import_export.history import (
     IMPORTED,
     IMPORTED_THREAD,
@@ -142,8 +144,11 @@ class EventFields(FileModel):
     sensitive: bool = False
     unlabelled: bool = True
     tags: tuple[Text, ...] = ()
-    amount: float | None = None
+    amount: Decimal | None = Field(None, gt=-LARGEST_AMOUNT, lt=LARGEST_AMOUNT)
     unit: Text | None = None
+    reading: bool = False
+    retold: int = Field(0, ge=0, lt=2**31)
+    origin: Text | None = None
     author: Author = Author.IMPORT
     about: Text | None = None
     muted: bool = False
@@ -181,6 +186,7 @@ class PreferenceFields(FileModel):
     timezone: str | None = None
     instructions: Text | None = None
     language: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{2,16}$")
+    region: str | None = Field(None, pattern=r"^[A-Z]{2}$")
     notices: bool = False
     follow_ups: bool = False
 

@@ -1,0 +1,1 @@
+"""Events: recording, correcting, finding and counting them."""

@@ -1,12 +1,13 @@
 """Keeps a sensitive statement, and whatever would give it away, out of a request that does not bear on it."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import regex
 
 from memory.db.store import Store
 from memory.records import Entry, Event, Kind, Place, Record, Reminder, Role, Summary, Turn
-from memory.text.matching import stems_of
+from memory.text.matching import Words, stems_of, wording
 
 Statement = Entry | Event
 Relevance = Callable[[Statement], bool]
@@ -25,7 +26,9 @@ class Withheld:
         self._sources = sources
         self._exchanges = {turn.exchange for turn in sources}
         self._source_ids = {turn.id for turn in sources}
-        self._telling = {stems for stems in map(telling_word, statements) if stems}
+        stems = cache(stems_of)  # each text is asked for many words
+        self._telling = [Words(word, stems) for word in set(map(telling_word, statements)) if word]
+        self._facts = [each for each in statements if isinstance(each, Entry)]
         self._answering = answering
 
     def has(self, record: Record | Reminder) -> bool:
@@ -45,8 +48,13 @@ class Withheld:
                 return self._has_turn(record)
 
     def is_told_by(self, text: str) -> bool:
-        stems = stems_of(text) if self._telling else frozenset()
-        return any(word <= stems for word in self._telling)
+        return any(word.found_in(text) for word in self._telling)
+
+    def is_touched_by(self, sentence: str) -> bool:
+        """It has any word of a withheld fact. A summary rewords facts, and loses little with one sentence too many."""
+        if self.is_told_by(sentence):
+            return True
+        return any(wording(sentence).among(wording(" ".join(_words(fact))).words) for fact in self._facts)
 
     def _has_turn(self, turn: Turn) -> bool:
         """The talk that is going on stays whole."""
@@ -80,21 +88,19 @@ def unasked(_statement: Statement) -> bool:
     return False
 
 
-def named_in(text: str) -> Relevance:
+def is_named(statement: Statement, text: str) -> bool:
     """Relevance by words alone: the text has the statement's telling word."""
-    stems = stems_of(text)
-    return lambda statement: bool(word := telling_word(statement)) and word <= stems
+    word = telling_word(statement)
+    return bool(word) and Words(word).found_in(text)
 
 
-def telling_word(statement: Statement) -> frozenset[str]:
-    """The stems of the word that gives a statement away."""
-    return _longest_word(statement.text if isinstance(statement, Event) else statement.value or "", statement.subject)
+def telling_word(statement: Statement) -> str:
+    """The word that gives a statement away: its longest, since in any language long words are rare ones."""
+    return max(_words(statement), key=len, default="")
 
 
-def _longest_word(text: str, subject: str | None) -> frozenset[str]:
-    """In any language, long words are rare ones. The subject's name tells nothing."""
-    stems, names = stems_of(text), stems_of(subject or "")
-    for word in sorted(_WORD.findall(text), key=len, reverse=True):
-        if telling := (stems_of(word) & stems) - names:
-            return telling
-    return frozenset()
+def _words(statement: Statement) -> list[str]:
+    """Without stop words and the subject's name, which tell nothing."""
+    text = statement.text if isinstance(statement, Event) else statement.value or ""
+    name = _WORD.findall((statement.subject or "").casefold())
+    return [word for word in _WORD.findall(text.casefold()) if word not in name and stems_of(word)]

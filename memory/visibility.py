@@ -79,7 +79,7 @@ class Visibility:
         """A running summary covers a whole conversation, so it loses a sentence rather than all."""
         text = self.refused.without_sentences(running.text if running else "")
         lines = sentences(text)
-        kept = [line for line in lines if not (self._repeats(line) or self._withheld.is_told_by(line))]
+        kept = [line for line in lines if not (self._repeats(line) or self._withheld.is_touched_by(line))]
         return text if kept == lines else " ".join(kept)
 
     def _repeats(self, *texts: str | None) -> bool:

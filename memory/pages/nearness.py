@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from memory.discretion import Statement, named_in
+from memory.discretion import Statement, is_named
 from memory.index.passages import PassageKind, PassageTable
 from memory.recall.question import Question
 from memory.records import Entry
@@ -33,7 +33,7 @@ class Nearness:
     def needs(self, statement: Statement) -> bool:
         """Whether the message bears on a sensitive statement."""
         likeness = (self.entries if isinstance(statement, Entry) else self.events)[statement.id]
-        return likeness.particular >= NEEDED_FROM or named_in(self.text)(statement)
+        return likeness.particular >= NEEDED_FROM or is_named(statement, self.text)
 
 
 async def measure(question: Question, table: PassageTable) -> Nearness:

@@ -93,3 +93,9 @@ async def test_no_follow_up_asks_about_a_sensitive_plan(ana, clock):
     await ana.store.logbook.append(entry("plans.clinic", "IVF consultation", due=due, sensitive=True))
     await ana.store.logbook.append(entry("plans.interview", "job interview", due=due))
     assert [plan.entry.key for plan in await ana.follow_ups.plans()] == ["interview"]
+
+
+async def test_a_summary_that_rewords_it_loses_that_sentence(ana, learn):
+    fields = {"sensitive": True, "summary": "У неё ВИЧ. Ищет квартиру."}
+    await learn("У меня ВИЧ, нагрузка неопределяемая", "health.hiv", "ВИЧ, нагрузка неопределяемая", **fields)
+    assert await ana.summary() == "Ищет квартиру."

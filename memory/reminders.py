@@ -51,7 +51,7 @@ class Reminders:
             raise InputError("at must be within ten years from now.")
         first = moment.astimezone(UTC if fixed else zone).replace(tzinfo=None)
         draft = Reminder(
-            text=text, first=first, due=None, rule=parse_rule(repeat, first), zone="UTC" if fixed else None
+            text=text, first=first, due=None, rule=parse_rule(repeat, first, zone), zone="UTC" if fixed else None
         )
         if not (times := upcoming(draft, now, zone)):
             raise InputError(f"That time is in the past. It is now {now.astimezone(zone):%Y-%m-%dT%H:%M}.")

@@ -75,6 +75,10 @@ class Visibility:
     def filter(self, records: Iterable[R]) -> list[R]:
         return [record for record in records if self.allows(record)]
 
+    def allows_text(self, text: str) -> bool:
+        """For a text that is no record, such as the title of a calendar's event."""
+        return not (self._repeats(text) or self._withheld.is_told_by(text))
+
     def summary(self, running: Summary | None) -> str:
         """A running summary covers a whole conversation, so it loses a sentence rather than all."""
         text = self.refused.without_sentences(running.text if running else "")

@@ -58,14 +58,19 @@ def has_passed(entry: Entry, now: datetime) -> bool:
 
 def last_day(entry: Entry, zone: tzinfo | None) -> date | None:
     """Of a plan that has a date."""
+    return max(plan_days(entry, zone), default=None)
+
+
+def plan_days(entry: Entry, zone: tzinfo | None) -> list[date]:
+    """The days that a plan names, in order. Empty for any other entry."""
     if is_list(entry.topic) or not (entry.due or entry.topic == PLANS):
-        return None
+        return []
     days = [entry.due.astimezone(zone).date()] if entry.due else []
     for written in _DAY.findall(_SAID.sub("", entry.value or "")):
         with suppress(ValueError):
             if (day := date.fromisoformat(written)) >= entry.said_at.astimezone(zone).date():  # or it is not the plan's
                 days.append(day)
-    return max(days, default=None)
+    return sorted(set(days))
 
 
 def fit_profile(entries: Sequence[Entry], tokens: int, now: datetime | None = None, *, dated: bool = False) -> Profile:

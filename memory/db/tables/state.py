@@ -28,6 +28,7 @@ class Preferences(BaseModel):
     voice: str = "in-kind"  # when answers are read aloud: "always", "never", or after a voice note
     notices: bool = False  # say what was just learned
     follow_ups: bool = False  # ask how a plan went
+    birthdays: bool = True  # bring up birthdays and anniversaries
 
     def zone(self, default: tzinfo) -> tzinfo:
         return ZoneInfo(self.timezone) if self.timezone else default

@@ -48,6 +48,7 @@ class Author(StrEnum):
     MODEL = "model"  # the chat model through a tool, or another assistant over MCP
     USER = "user"
     IMPORT = "import"  # another assistant's saved memory
+    CARD = "card"  # a contact card, which anyone may have written
 
 
 class Mention(StrEnum):
@@ -102,6 +103,7 @@ class Turn:
     sender: str | None = None  # the speaker's id, in a memory that several people share
     files: tuple[str, ...] = ()  # the channel's references to attached pictures and documents
     quote: str | None = None  # what it replies to or corrects: context, not the speaker's words
+    written_at: datetime | None = None  # of a forward: when its author wrote it
     origin: str | None = None  # an opaque key, unique in a memory, so storing a turn twice does nothing
     replies_to: str | None = None  # the origin of the message that it quotes
     answers: str | None = None  # of a model's answer: the origin of the message or command that called for it

@@ -2,6 +2,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from memory.db.database import Database
+from memory.db.tables.calendars import CalendarEventTable, CalendarTable
 from memory.db.tables.conversations import ConversationTable, SummaryTable
 from memory.db.tables.events import EventTable
 from memory.db.tables.links import LinkTable
@@ -23,6 +24,8 @@ class Store:
         self.logbook = EntryTable(db, self.counters)
         self.events = EventTable(db, self.counters)
         self.reminders = ReminderTable(db, self.counters)
+        self.calendars = CalendarTable(db, self.counters)
+        self.calendar_events = CalendarEventTable(db, self.counters)
         self.links = LinkTable(db, self.counters)
         self.summaries = SummaryTable(db, self.counters)
 

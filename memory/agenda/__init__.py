@@ -1,0 +1,1 @@
+"""What is coming: calendars, plans, reminders and yearly dates."""

@@ -122,6 +122,8 @@ async def _turns(chat: Chat, message: Incoming, said: Turn) -> list[Turn]:
                 documents += await _take_file(chat, message, attachment, data)
         except (UsageError, InputError) as error:
             await chat.say(str(error))
+    if card := message.contact_card:
+        documents += await _take_file(chat, message, Attachment(kind="document", file=""), card.encode())
     if photos:
         said = await with_photos(chat, said, photos)
     elif message.attachments and not documents and said.text == message.text and said.text:
@@ -180,6 +182,7 @@ async def _said(chat: Chat, message: Incoming) -> Turn:
         speaker=message.forwarded_from or name,
         sender=chat.sender,
         text=message.text,
+        written_at=message.forwarded_at,
         quote=None if message.quotes_another else message.quote,
         at=message.at,
     )

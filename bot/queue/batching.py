@@ -6,6 +6,7 @@ from itertools import pairwise, takewhile
 
 from bot.queue.inbox import Row
 from bot.queue.incoming import Incoming, Interrupt
+from memory import SITTING_GAP
 
 # Clients cut a paste at a line end in the second half of Telegram's 4,096 characters, or else at the limit.
 PASTE_PART_CHARS = 2000
@@ -67,6 +68,10 @@ def _belong(first: Incoming, other: Incoming) -> bool:
 
 def continues(before: Incoming, message: Incoming) -> bool:
     if before.edits or message.edits or before.forwarded_from != message.forwarded_from:
+        return False
+    if before.forwarded_at and message.forwarded_at and abs(message.forwarded_at - before.forwarded_at) > SITTING_GAP:
+        return False  # two posts, each with its own date
+    if message.contact_card:
         return False
     if before.attachments or message.attachments:
         return bool(message.album and message.album == before.album)

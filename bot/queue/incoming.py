@@ -83,6 +83,8 @@ class Incoming(_Record):
     quoted_attachments: tuple[Attachment, ...] = ()
     quotes_another: bool = False  # a group's other member, who did not address the bot
     forwarded_from: str | None = None
+    forwarded_at: datetime | None = None  # when its author wrote it
+    contact_card: str | None = None  # a shared contact, as vCards of one person
     edits: str | None = None  # the origin of the message that this corrects
     edits_command: bool = False  # which is not run again, and of which nothing else is kept
     is_move: bool = False  # an edit by which a live location reports a new place

@@ -1,5 +1,6 @@
 """All that a sender saw in a Telegram message, as text and attachments."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from aiogram.types import (
     MessageOriginHiddenUser,
     MessageOriginUser,
     PhotoSize,
+    Poll,
     VideoNote,
     Voice,
 )
@@ -71,6 +73,17 @@ def _file(prefix: str, file: PhotoSize | Voice | Audio | VideoNote | Document) -
     return {"file": f"{prefix}:{file.file_id}", "identity": file.file_unique_id, "size": file.file_size or 0}
 
 
+def contact_card(message: Message) -> str | None:
+    """A shared contact as vCards: the name and number that the chat shows, and the phone's own card if it sent one."""
+    if not (contact := message.contact):
+        return None
+    name, phone = (
+        re.sub(r"([\\,;])", r"\\\1", " ".join(text.split()))
+        for text in (f"{contact.first_name} {contact.last_name or ''}", contact.phone_number)
+    )
+    return f"BEGIN:VCARD\nVERSION:3.0\nFN:{name}\nTEL:{phone}\nEND:VCARD\n{contact.vcard or ''}"
+
+
 def forwarded_from(message: Message) -> str | None:
     """The name of a forward's author. None if the message is the sender's own."""
     match message.forward_origin:
@@ -116,7 +129,7 @@ def _describe_content(message: Message) -> str:
     if card := message.contact:
         return f"[contact card: {card.first_name} {card.last_name or ''}, {card.phone_number}]"
     if poll := message.poll:
-        return f"[poll: {poll.question} Options: {'; '.join(option.text for option in poll.options)}]"
+        return _describe_poll(poll)
     if checklist := message.checklist:
         items = (f"{task.text} (done)" if task.completion_date else task.text for task in checklist.tasks)
         return f"[checklist: {checklist.title}: {'; '.join(items)}]"
@@ -128,6 +141,25 @@ def _describe_content(message: Message) -> str:
         return _describe_unknown(message)
     kind = _UNREADABLE.get(ContentType(message.content_type))
     return f"[{kind}, which the assistant cannot open]" if kind else ""
+
+
+def _describe_poll(poll: Poll) -> str:
+    options = []
+    for number, option in enumerate(poll.options):
+        notes = [f"votes: {option.voter_count}"] if poll.total_voter_count else []
+        if number == poll.correct_option_id or number in (poll.correct_option_ids or ()):
+            notes.append("correct")
+        options.append(f"{option.text} ({', '.join(notes)})" if notes else option.text)
+    facts = {
+        "Voters": poll.total_voter_count,
+        "Description": poll.description,
+        "Explanation": poll.explanation,
+        "Several answers allowed": "yes" if poll.allows_multiple_answers else None,
+        "Closed": "yes" if poll.is_closed else None,
+        "Closes": poll.close_date,
+    }
+    rest = "".join(f" | {name}: {value}" for name, value in facts.items() if value)
+    return f"[{'quiz' if poll.type == 'quiz' else 'poll'}: {poll.question} Options: {'; '.join(options)}{rest}]"
 
 
 def _describe_unknown(message: Message) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from aiogram.types import CallbackQuery, Chat, Message, Update, User
 
-from bot.channels.telegram.message_content import attachments_of, forwarded_from, quote_of, text_of
+from bot.channels.telegram.message_content import attachments_of, contact_card, forwarded_from, quote_of, text_of
 from bot.queue.incoming import Address, Incoming, Interrupt, Person
 
 _COMMAND = re.compile(r"/(?P<name>[A-Za-z]\w*)(?:@(?P<bot>\w+))?(?:\s+|$)", re.ASCII)
@@ -77,6 +77,8 @@ def _message(message: Message, me: User) -> Incoming | None:
         quoted_attachments=attachments_of(message.reply_to_message or message.external_reply),
         quotes_another=message.chat.id < 0 and _author_replied_to(message) not in (None, me.id, sender.id),
         forwarded_from=forwarded_from(message),
+        forwarded_at=message.forward_origin.date if message.forward_origin else None,
+        contact_card=contact_card(message),
         album=message.media_group_id,
         attachments=attachments,
         has_media=not message.text,

@@ -80,7 +80,7 @@ async def change(chat: Chat, name: str, value: str) -> None:
             raise UsageError(_("I don't know that country. Try: /settings region Germany"))
     elif name == "language" and value.lower() in (*LANGUAGES, _NONE):
         new = None if value == _NONE else value.lower()
-    elif name == "notices" and value.lower() in ("on", "off"):
+    elif name in ("notices", "birthdays") and value.lower() in ("on", "off"):
         new = value.lower() == "on"
     elif name == "followups" and value.lower() in ("on", "off"):
         name, new = "follow_ups", value.lower() == "on"
@@ -192,6 +192,9 @@ async def _show(chat: Chat, done: str = "", undo_row: Sequence[Button] = ()) -> 
         ),
     }
     if not chat.in_group:
+        lines[_("Birthdays")] = switch(
+            "birthdays", preferences.birthdays, _("When this is on, I bring up birthdays and anniversaries in time.")
+        )
         lines[_("Follow-up questions")] = switch(
             "followups", preferences.follow_ups, _("When this is on, I ask how an interview or a trip went.")
         )

@@ -58,7 +58,7 @@ Any item may have:
 namesakes apart, as "Anna (work)". Set a person's keys "relation" and, once told, "name". A project's topic is \
 "project".
 - "sensitive": true if one would not want it brought up unasked, as illness, sex, debt, grief or a secret. Give such a \
-fact 5 triggers, from its broad field to requests that need it, and keep it out of the summary.
+fact 6 triggers, each a different everyday request whose answer it would change, and keep it out of the summary.
 """
 
 _EVENTS = """
@@ -90,7 +90,9 @@ LEARN += _EXAMPLE_EVENTS + '"summary": "..."}'
 LEARN_FACTS = _ROLE.format(shape='{"changes": [...], "summary": "..."}') + _FACTS + _SUBJECTS
 LEARN_FACTS += _SUMMARY + '"summary": "..."}'
 DRAW_EVENTS = (
-    _ROLE.format(shape='{"events": [{"sources": [...], "text": "...", "on": "...", "tags": [...]}]}') + _EVENTS
+    _ROLE.format(shape='{"events": [{"sources": [...], "text": "...", "on": "...", "tags": [...]}]}')
+    + _EVENTS
+    + _SUBJECTS
 )
 
 CHECK = """\

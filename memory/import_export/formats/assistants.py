@@ -29,4 +29,5 @@ def saved_memory(key: str, text: str, said_at: datetime, now: datetime, *, topic
         author=Author.IMPORT,
         importance=_IMPORTANCE,
         secret=has_secret(text),
+        unlabelled=True,
     )

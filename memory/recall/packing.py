@@ -38,6 +38,9 @@ USUAL_TOKENS = 70  # of a turn. The best that would fill the budget at this size
 HEADING_WEIGHT = 2.5  # how much a heading counts against a candidate of any other day, as a power of its share
 # The share of the budget for a question that nothing clearly answers. It grows as a match comes near to convincing.
 DOUBTFUL_SHARE = 0.22
+# Below this evidence only the closest few are shown. None of 834 questions of `locomo-tune` and `lives` had so little.
+FAINT = 0.5
+FAINT_CANDIDATES = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,8 +169,11 @@ def pack(ranking: Ranking, candidates: Sequence[Candidate], extra: Mapping[int, 
 
     The working set may cut the block to a `share` of the budget, but a convincing match still has all of it.
     """
-    budget = ranking.pool.question.query.tokens
+    question = ranking.pool.question
+    budget = question.query.tokens
     if (evidence := _evidence(ranking, [candidate.row for candidate in candidates])) < 1:
+        if evidence < FAINT and question.meaning and not question.leans_on_context:
+            candidates = candidates[:FAINT_CANDIDATES]
         return _fill(ranking, candidates, int(budget * max(DOUBTFUL_SHARE, evidence**3)), extra)
     chosen = _fill(ranking, candidates, budget, extra)
     if share == 1:

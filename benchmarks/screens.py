@@ -125,7 +125,7 @@ async def walk(tour: Tour, code: str) -> None:
     bot.provider.script(words["answer"], model="chat")
     await go(words["question"], "/why", ">why", "/remember", words["note"])
     await go("/memory", ">" + _("Work"), ">" + (FACTS[code][0][3] or "manager"), ">correct", words["weather"])
-    await go(">correct", words["name"], ">revert", ">" + _("Pin"), ">" + _("Mute"))
+    await go(">correct", words["name"], ">revert", ">" + _("Always"), ">" + _("Mute"))
     await go("/memory", ">" + _("Shopping list"), ">tick", ">page", ">downloads", ">export", ">page", ">search")
     await go(words["sister"], ">months", ">month ", ">event", ">correctevent", "20")
     await go("/settings", ">settings notices", ">settings instructions", ">cancel", ">settings timezone", "Lisbon")

@@ -23,6 +23,7 @@ from .errors import (
     RewritePendingError as RewritePendingError,
     ServerUnavailableError as ServerUnavailableError,
     StorageError as StorageError,
+    UnconfirmedError as UnconfirmedError,
 )
 from .events.tally import Grouping as Grouping, Series as Series, Tally as Tally, period_start as period_start
 from .follow_ups import Plan as Plan
@@ -36,6 +37,7 @@ from .import_export.vault import export_vault as export_vault, write_vault as wr
 from .index.embedder import LocalEmbedder as LocalEmbedder
 from .memories import Memories as Memories, Restored as Restored
 from .memory import Memory as Memory
+from .notes.notes import Note as Note
 from .options import DEFAULT_EMBEDDER as DEFAULT_EMBEDDER, Options as Options
 from .pages.pages import SubjectPage as SubjectPage
 from .protocols import (
@@ -83,4 +85,4 @@ from .text.numbers import (
     read_amount as read_amount,
 )
 from .text.replies import json_objects as json_objects, without_reasoning as without_reasoning
-from .text.tokens import clip as clip, count_tokens as count_tokens
+from .text.tokens import clip as clip, count_tokens as count_tokens, paginate as paginate

@@ -29,6 +29,7 @@ from memory.facts import Facts
 from memory.follow_ups import FollowUps
 from memory.index.index import Index
 from memory.messages import Messages
+from memory.notes.notes import Notes
 from memory.options import Options
 from memory.pages.pages import Pages
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
@@ -82,6 +83,7 @@ class Memory:
         self.facts = Facts(store, embedder, options, clock)
         self.events = Events(store, embedder, options, clock)
         self.documents = Documents(store)
+        self.notes = Notes(store, clock)
         self.reminders = Reminders(store, options.zone, clock)
         self.follow_ups = FollowUps(store, options.zone, clock)
         self.refusals = Refusals(store)
@@ -213,10 +215,14 @@ class Memory:
         at: datetime | None = None,
         context: Sequence[str] = (),
         known: Shown | None = None,
+        room: int = 0,
     ) -> Recalled:
-        """A dated block for a prompt, with no model call. `context` is the turns before; `known` is in the prompt."""
+        """A dated block for a prompt, with no model call. `context` is the turns before; `known` is in the prompt.
+
+        A note that is asked for may take up to `room` tokens, if that is more than `tokens`.
+        """
         query = await self.query(text, tokens=tokens, at=at)
-        return await self.recaller.find(replace(query, context=tuple(context), known=known or Shown()))
+        return await self.recaller.find(replace(query, context=tuple(context), known=known or Shown()), room)
 
     async def search(
         self,

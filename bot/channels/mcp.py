@@ -107,9 +107,9 @@ async def make_server(app: App, user: str, *, beside_the_bot: bool = False) -> M
 
     @server.tool(structured_output=False, annotations=READS)
     async def read_page(topic: Words) -> str:
-        """All on one person, pet, project or topic, with its history."""
+        """All on one person, pet, project or topic, with its history; or a note, by its title."""
         async with opened() as memory:
-            text, _sources = await memory.lookup.topic(topic)
+            text, _sources = await memory.lookup.read(topic)
             return text
 
     @server.tool(structured_output=False, annotations=WRITES)

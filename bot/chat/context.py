@@ -30,6 +30,14 @@ class Batch:
         return self.messages[-1]
 
 
+@dataclass(frozen=True, slots=True)
+class LongResult:
+    """A tool's result that did not fit. It is kept for the rest of the answer, since the tool must not run again."""
+
+    pages: Sequence[str]
+    source: str
+
+
 @dataclass(slots=True, kw_only=True)
 class Chat:
     """What a command, a button or a tool works with: this person's memory and screen, and the bot's services."""
@@ -42,6 +50,7 @@ class Chat:
     preferences: Preferences
     pictures: dict[str, str] = field(default_factory=dict)  # fetched for this batch, by reference
     foreign: ForeignText = field(default_factory=ForeignText)  # what the answer has read that strangers wrote
+    long_results: list[LongResult] = field(default_factory=list)
     silent: bool = False  # a person is answering, so the bot keeps its remarks to itself
 
     @property

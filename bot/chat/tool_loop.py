@@ -16,7 +16,17 @@ from bot.chat.prompt.echoes import without_echoes
 from bot.chat.prompt.request import Extras, Step, build
 from bot.chat.prompt.sources import files_in_view, gather, recall
 from bot.chat.refusals import RefusalFilter
-from bot.chat.tools import FOUND_TOOLS_SHARE, Outcome, Tool, ToolContext, fitting, more_tools, own_tools, run_calls
+from bot.chat.tools import (
+    FOUND_TOOLS_SHARE,
+    Outcome,
+    Tool,
+    ToolContext,
+    fitting,
+    more_tools,
+    not_run,
+    own_tools,
+    run_calls,
+)
 from bot.llm.failures import Failure, ModelError
 from bot.llm.messages import Abilities, Reply, Request, ToolCall
 from bot.screen import Notice
@@ -24,7 +34,7 @@ from memory import Conversation, Entry, Recalled, Shown, Turn
 
 MOST_ROUNDS = 6
 MORE_TOOLS_TOKENS = 1000  # the most that every message pays for tools other than the bot's own
-MOST_CALLS_A_ROUND = 5
+MOST_CALLS = 50  # in one answer
 
 
 class ToolLoop:
@@ -139,13 +149,16 @@ class ToolLoop:
                 break
             if reply.sources:
                 chat.foreign.add(SEARCH, reply.text, just_read=True)
-            del reply.calls[MOST_CALLS_A_ROUND:]
             # A small window or the model's own limits may have left the tools out of the request.
             allowed = [tool for tool in (*offered, *self._found) if tool.spec().name in named]
             if allowed:
                 allowed += await self._offer_by_name({call.name for call in reply.calls} - named)
-            outcomes = await run_calls(context, allowed, reply.calls)
-            extras = await self._with_results(extras, reply.calls, outcomes)
+            calls_left = MOST_CALLS - sum(map(len, extras.rounds))
+            outcomes = await run_calls(context, allowed, reply.calls[: max(calls_left, 0)])
+            if skipped := reply.calls[len(outcomes) :]:
+                outcomes.append(not_run(skipped))
+                allowed = []
+            extras = await self._with_results(extras, reply.calls[: len(outcomes)], outcomes)
             await self._ask_for_tap(context, outcomes)
             if self.closing:
                 return

@@ -1,5 +1,6 @@
 """Tools: what the chat model can do besides answering, and how its calls are run."""
 
+import asyncio
 import json
 import math
 import re
@@ -12,19 +13,20 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 
-from bot.chat.context import Chat
+from bot.chat.context import Chat, LongResult
 from bot.errors import UsageError
 from bot.llm.messages import ToolCall, ToolSpec
 from bot.locales import _
 from bot.screen import Notice
 from bot.settings import Settings
-from memory import InputError, Shown, Turn, clip, defuse, fence
+from memory import InputError, Shown, Turn, clip, defuse, fence, paginate
 
 RESULT_SHARE = 1 / 6  # of CONTEXT_TOKENS
 LONG_RESULT_SHARE = 1 / 3
 FOUND_TOOLS_SHARE = 1 / 4  # for the schemas of tools that join an answer on its way
 ECHO_TOKENS = 40  # of an argument, in the later requests of the same answer
 MOST_PAGES = 20
+PAGE_NOTICE_TOKENS = 40
 WAITING = "Not done: it needs the user's approval."
 
 
@@ -107,6 +109,38 @@ class Tool(BaseModel):
         return _spec(cls)
 
 
+class ReadMore(Tool):
+    """Read another page of a long result."""
+
+    reads_only = True
+
+    result: PositiveInt
+    page: PositiveInt
+
+    async def run(self, context: ToolContext) -> Outcome:
+        results = context.chat.long_results
+        if self.result > len(results):
+            raise UsageError("There is no such result. A result is kept only during the answer that asked for it.")
+        result = results[self.result - 1]
+        text = one_page(result.pages, self.page, f"read_more with result {self.result}")
+        return Outcome(text, long=True, source=result.source)
+
+
+async def in_pages(text: str, tokens: int) -> list[str]:
+    """Cut a result so that each page fits in so many tokens, with its notice."""
+    return await asyncio.to_thread(paginate, defuse(text), max(tokens - PAGE_NOTICE_TOKENS, tokens // 2))
+
+
+def one_page(pages: Sequence[str], number: int, call: str) -> str:
+    """Return a page, and say which `call` gives the next."""
+    if number > len(pages):
+        raise UsageError(f"The last page is {len(pages)}.")
+    if len(pages) == 1:
+        return pages[0]
+    more = f"There is more on page {number + 1}: call {call}." if number < len(pages) else "That is the end."
+    return f"{pages[number - 1].rstrip()}\n[Page {number} of {len(pages)}. {more}]"
+
+
 def long_result_tokens(settings: Settings) -> int:
     return int(settings.context_tokens * LONG_RESULT_SHARE)
 
@@ -142,6 +176,15 @@ async def run_calls(context: ToolContext, tools: Sequence[type[Tool]], calls: Se
     return [await _run(context, by_name, call) for call in calls]
 
 
+def not_run(calls: Sequence[ToolCall]) -> Outcome:
+    """The result of the first of the calls that are over an answer's limit. It stands for them all."""
+    first = calls[0]
+    text = f"Not run, and nor were the {len(calls) - 1} calls after it: this answer has used up its calls."
+    text += f" Tell the user what is left undone, from this one on: {clip(defuse(first.arguments), ECHO_TOKENS)}"
+    first.name, first.arguments = "not_run", "{}"  # providers refuse a history that holds a broken call
+    return Outcome(text)
+
+
 async def _run(context: ToolContext, tools: dict[str, type[Tool]], call: ToolCall) -> Outcome:
     arguments = call.arguments or "{}"
     call.arguments = "{}"  # providers refuse a history that holds broken JSON
@@ -172,7 +215,12 @@ async def run_tool(context: ToolContext, tool: Tool) -> Outcome:
         return Outcome(f"Error: {error}")
     settings = context.chat.services.settings
     room = long_result_tokens(settings) if outcome.long else int(settings.context_tokens * RESULT_SHARE)
-    text = clip(defuse(outcome.text), room)
+    text = defuse(outcome.text)
+    if clip(text, room) != text:
+        results = context.chat.long_results
+        results.append(LongResult(await in_pages(text, room), outcome.source))
+        text = one_page(results[-1].pages, 1, f"read_more with result {len(results)}")
+        outcome = replace(outcome, offers=(*outcome.offers, ReadMore))
     changed = None if tool.reads_only else tool
     return replace(outcome, text=fence(text, "quote") if outcome.source else text, changed=changed)
 

@@ -7,6 +7,7 @@ from bot.chat.feature import Feature, Features
 FOLDERS = (
     "memory_screen",
     "memory_tools",
+    "notes",
     "knowledge",
     "events",
     "erasure",

@@ -20,6 +20,7 @@ from memory.events.tally import quantity
 from memory.import_export.json_export import Snapshot, take_snapshot
 from memory.import_export.source import files_under
 from memory.memory import Memory
+from memory.notes.notes import Note, notes_in
 from memory.records import DOCUMENTS_THREAD, Author, Entry, Event, Kind, Mention, State, Turn
 
 _AUTHORS = {Author.USER: "by you", Author.MODEL: "by a model", Author.IMPORT: "imported"}
@@ -57,13 +58,15 @@ class _Vault:
         self._topics = _grouped((entry for entry in in_order if not entry.subject), lambda entry: entry.topic)
         self._subjects = _grouped((entry for entry in in_order if entry.subject), lambda entry: entry.subject or "")
         self._events_of = _grouped((e for e in held.events if e.subject), lambda event: event.subject or "")
-        self._sittings = _grouped(sorted(held.turns, key=lambda turn: turn.id), lambda turn: turn.sitting)
+        said = (turn for turn in held.turns if turn.kind is not Kind.NOTE)
+        self._sittings = _grouped(sorted(said, key=lambda turn: turn.id), lambda turn: turn.sitting)
         self._months = _grouped(held.events, lambda event: f"Events/{event.on:%Y-%m}")
         self._refuters = {entry.supersedes: entry for entry in held.entries if entry.refutes}
         names = PageNames()
         self._topic_pages = {topic: names.take("Topics", topic) for topic in self._topics}
         subjects = sorted({*self._subjects, *self._events_of})
         self._subject_pages = {subject: names.take("Pages", subject) for subject in subjects}
+        self._notes = {names.take("Notes", note.title): note for note in notes_in(held.turns)}
         self._sitting_pages = {number: names.take(*self._place(turns[0])) for number, turns in self._sittings.items()}
 
     def pages(self) -> Iterator[tuple[str, Iterable[str]]]:
@@ -71,6 +74,7 @@ class _Vault:
         yield "Logbook", self._logbook()
         yield from ((self._topic_pages[topic], self._topic(topic, entries)) for topic, entries in self._topics.items())
         yield from ((page, self._subject(subject)) for subject, page in self._subject_pages.items())
+        yield from ((page, self._note(note)) for page, note in self._notes.items())
         yield from ((page, self._month(page, events)) for page, events in self._months.items())
         yield from ((self._sitting_pages[number], self._sitting(turns)) for number, turns in self._sittings.items())
 
@@ -80,6 +84,7 @@ class _Vault:
         yield "# Memory"
         yield f"{len(held.turns):,} turns, and {len(held.entries):,} entries in the [[Logbook]]."
         yield from _section("Pages", map(_link, self._subject_pages.values()))
+        yield from _section("Notes", map(_link, self._notes))
         yield from _section("Topics", (_link(self._topic_pages[topic]) for topic in self._topics))
         yield from _section("Events", map(_link, self._months))
         settings = held.preferences.model_dump(exclude_defaults=True)
@@ -102,6 +107,14 @@ class _Vault:
         yield f"# {inline(subject)}"
         yield from self._facts(self._subjects.get(subject, ()))
         yield from _section("Events", (f"{e.on}: {self._event(e)}" for e in self._events_of.get(subject, ())))
+
+    def _note(self, note: Note) -> Iterator[str]:
+        yield front_matter({"note": note.title, "updated": self._day(note.latest.at)})
+        yield f"# {inline(note.title)}"
+        yield quoted(note.text)
+        for number, version in reversed(list(enumerate(note.versions[:-1], 1))):
+            yield f"## Version {number}, {self._time(self._turns[version].at)}"
+            yield quoted(self._turns[version].text)
 
     def _facts(self, entries: Sequence[Entry]) -> Iterator[str]:
         yield from _section("Now", (f"{inline(e.key)}: {self._claim(e)}" for e in entries if e.current))
@@ -191,7 +204,8 @@ class _Vault:
         return [f"[[{self._sitting_pages[t.sitting]}#^t{t.id}|said {self._day(t.at)}]]" for t in self._sources(entry)]
 
     def _sources(self, entry: Entry | Event) -> list[Turn]:
-        return [self._turns[source] for source in entry.sources if source in self._turns]
+        found = (self._turns[source] for source in entry.sources if source in self._turns)
+        return [turn for turn in found if turn.kind is not Kind.NOTE]
 
     def _day(self, moment: datetime) -> str:
         return moment.astimezone(self._held.zone).date().isoformat()

@@ -13,6 +13,8 @@ from memory.events.report import Scope, report
 from memory.events.tally import Grouping
 from memory.index.passages import fingerprint, time_of
 from memory.index.postings import NEWEST
+from memory.notes.notes import read_notes
+from memory.notes.relevance import written_out
 from memory.pages.names import pages_named
 from memory.recall.block import described, label
 from memory.recall.coverage import PARTIAL, repeated
@@ -22,6 +24,7 @@ from memory.records import (
     Entry,
     Event,
     Hit,
+    Kind,
     Mention,
     Record,
     Shown,
@@ -33,6 +36,7 @@ from memory.text.matching import matcher
 from memory.text.tokens import clip
 from memory.visibility import visibility
 
+NO_SUCH_TOPIC = "There is no such topic."
 NEIGHBOURS = 2
 LIST_TOKENS = 80
 NAMES_TOKENS = 120
@@ -70,6 +74,10 @@ class Lookup:
                 text = f"[turn {record.id}] {record.at.astimezone(zone):%Y-%m-%d} {who}: {excerpt or record.text}"
                 notes = [await self._fate(entry, zone) for entry in await self._store.logbook.citing(record.id)]
                 text += "".join(dict.fromkeys(notes))
+                if record.kind is Kind.NOTE and any(
+                    record.id in n.versions[:-1] for n in await read_notes(self._store)
+                ):
+                    text += " [SUPERSEDED by a later version of this note]"
             case Entry():
                 said = f"[entry {record.id}] {record.said_at.astimezone(zone):%Y-%m-%d}"
                 text = f"{said} {record.topic}.{record.full_key}: {record.value or '(retracted)'}"
@@ -135,6 +143,22 @@ class Lookup:
             lines.insert(0, PARTIAL)
         return "\n".join(lines) or "Nothing found."
 
+    async def read(self, name: str) -> tuple[str, Shown]:
+        """What goes by this name: a topic, a list or a page, or a note as it stands."""
+        text, entries = await self.topic(name)
+        visible, has_words = await visibility(self._store), matcher(name)
+        notes = [note for note in await read_notes(self._store) if visible.allows(note.latest)]
+        alike = [note for note in notes if has_words(note.title)]
+        is_topic = not text.startswith(NO_SUCH_TOPIC)
+        meant = [note for note in notes if note.is_titled(name)]
+        if not (meant or is_topic) and len(alike) == 1:
+            meant = alike
+        parts = [text] if is_topic or not meant else []
+        parts += [written_out(note, await self._zone()) for note in meant]
+        if titles := [note.title for note in (alike if alike or is_topic else notes) if note not in meant]:
+            parts.append(f"Notes, which are read by their title: {json.dumps(titles, ensure_ascii=False)}")
+        return "\n".join(parts), Shown.of([*entries, *(note.latest for note in meant)])
+
     async def topic(self, topic: str) -> tuple[str, list[Entry]]:
         """A topic's or a subject's current entries, then what they replaced, and the subject's latest events."""
         visible = await visibility(self._store)
@@ -153,7 +177,7 @@ class Lookup:
             ours = [entry for entry in every if entry.subject in names]
         elif not ours:
             known = {e.subject or e.topic for e in every if e.mention is not Mention.RELEVANT}
-            return f"There is no such topic. These exist: {', '.join(sorted(known)) or 'none'}.", []
+            return f"{NO_SUCH_TOPIC} These exist: {', '.join(sorted(known)) or 'none'}.", []
         if not names and is_list(ours[0].topic):  # its history would crowd out the items
             items = [entry for entry in ours if entry.current]
             lines = [" ".join(f"- {entry.key}: {entry.value}".split()) for entry in items]

@@ -15,6 +15,8 @@ from memory.errors import DamagedError, EmbedderError, ServerUnavailableError, S
 from memory.index.index import Index
 from memory.index.passages import PassageKind
 from memory.index.postings import NEWEST
+from memory.notes.notes import read_notes
+from memory.notes.relevance import NoteFinder, block_of
 from memory.options import Options
 from memory.pages.choice import pages_block, tokens_left
 from memory.pages.nearness import Nearness, measure
@@ -25,7 +27,7 @@ from memory.recall.candidates import gather
 from memory.recall.compose import compose
 from memory.recall.question import WIDEST_TOKENS, Question, read_question
 from memory.recall.ranking import RELATED, WORDS_IN_COSINES, Ranking, rank
-from memory.records import Entry, Hit, Query, Recalled, Turn
+from memory.records import Entry, Hit, Query, Recalled, Shown, Turn
 from memory.text.dates import Period, periods
 from memory.text.splitting import split
 from memory.text.tokens import count_tokens
@@ -56,12 +58,28 @@ class Recall:
         self._store = store
         self._index = index
         self._profile_tokens = options.profile_tokens
+        self._note_finder = NoteFinder(index.embedder)
         self._in_background = options.index_in_background
         self._anchors = options.anchors if options.working_set else ()
         self.working_set = WorkingSet(store, index, fifo=options.working_set_fifo) if options.working_set else None
 
-    async def find(self, query: Query) -> Recalled:
-        """The block for a prompt. Changes nothing, beyond bringing the index up to date."""
+    async def find(self, query: Query, room: int = 0) -> Recalled:
+        """The block for a prompt. Changes nothing, beyond bringing the index up to date.
+
+        A note that the query asks for comes first and whole, even past the budget if there is more `room`.
+        """
+        if not (notes := await read_notes(self._store)):
+            return await self._find(query)
+        visible = await visibility(self._store)
+        chosen = await self._note_finder.choose([note for note in notes if visible.allows(note.latest)], query)
+        whole = block_of(chosen, query, max(room, query.tokens))
+        outdated = Shown(turns=tuple(version for note in notes for version in note.versions[:-1]))
+        rest = replace(query, known=query.known | whole.shown | outdated)
+        if whole.text:
+            rest = replace(rest, tokens=query.tokens - whole.tokens - 1)  # for the line break between them
+        return _joined(whole, await self._find(rest)) if rest.tokens > 0 else whole
+
+    async def _find(self, query: Query) -> Recalled:
         if not (query.text.strip() and (question := await self._read(query))):
             return Recalled()
         nearness = await measure(question, self._index.passages)

@@ -47,7 +47,9 @@ async def test_each_question_is_answered_from_memory_alone_and_judged(tmp_path):
         if "Would Ana like a dog?" in request.text:
             return answers.REFUSED
         if request.tools and request.messages[-1]["role"] == "user":
-            return Reply(ToolCall("archive", {"text": "Zanzibar: Ana's cat, and the year when Boris moved"}))
+            return Reply(
+                ToolCall("save_note", {"title": "A note", "text": "Zanzibar: Ana's cat, and the year when Boris moved"})
+            )
         return "Surely Bublik." if "My cat is called Bublik." in request.text else "Surely not."
 
     data = tmp_path / "locomo10.json"

@@ -54,6 +54,7 @@ class Layout:
     in_view: str
     pages: tuple[int, ...]  # those that `in_view` shows
     recall_tokens: int
+    most_recall: int  # what would fit beside the turns that stay whole
     limit: int  # the cap, and whatever goes whole past it
     window_start: int | None  # set if older turns had to leave
     filling: bool
@@ -90,6 +91,8 @@ def lay_out(materials: Materials, abilities: Abilities) -> Layout:
     kept, start = _evict(lines, materials.whole, room + sum(outsized.values()), int(room * (1 - KEPT_SHARE)))
     used = sum(line.tokens for line in kept) - sum(outsized.values())
     wanted = min(recall, max(LEAST_RECALL, int(cap * USUAL_SHARE) - fixed - used))
+    limit = min(abilities.window, cap + sum(outsized.values()))
+    staying = sum(line.tokens for line in kept if line.turn.id in materials.whole)
     return Layout(
         system=head + known,
         fixed_tokens=fixed,
@@ -99,7 +102,8 @@ def lay_out(materials: Materials, abilities: Abilities) -> Layout:
         in_view=in_view,
         pages=tuple(page.id for page in pages if f"[{page.speaker}]" in in_view),
         recall_tokens=max(0, min(wanted, recall + room - used)),
-        limit=min(abilities.window, cap + sum(outsized.values())),
+        most_recall=limit - fixed - count_tokens(in_view) - staying,
+        limit=limit,
         window_start=start,
         filling=used >= room * WARNING_SHARE,
     )

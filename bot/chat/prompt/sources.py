@@ -92,7 +92,8 @@ async def recall(
             query = replace(query, tokens=query.tokens - found.tokens, known=query.known | found.shown)
     if conversation.private:
         return Recalled(), added
-    own = await chat.memory.recall(query.text, tokens=query.tokens, context=query.context, known=query.known)
+    room = layout.most_recall - added.tokens
+    own = await chat.memory.recall(query.text, tokens=query.tokens, context=query.context, known=query.known, room=room)
     return own, added
 
 

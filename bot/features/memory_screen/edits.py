@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from bot.chat import pending_input, undo
-from bot.chat.buttons import StaleError, numbers
+from bot.chat.buttons import StaleError, first_word, numbers
 from bot.chat.context import Chat
-from bot.chat.formatting import shorten, title, too_long
+from bot.chat.formatting import shorten, too_long
 from bot.chat.undo import Undo
 from bot.errors import UsageError
 from bot.features.memory_screen import browser
 from bot.locales import _
 from bot.screen import Button
-from memory import Entry, is_list
+from memory import Entry, Mention, is_list
 
 NOTE_CHARS = 1000
 
@@ -40,7 +40,7 @@ async def remember(chat: Chat, arguments: str) -> None:
 async def ask_correction(chat: Chat, arguments: str) -> None:
     entry = await _latest(chat, *numbers(arguments))
     question = _("I have: “{value}”. What should it say instead? Send me the new text.").format(value=_value(entry))
-    await pending_input.ask(chat, f"{title(chat.memory, entry)}\n{question}", "entry", entry.id)
+    await pending_input.ask(chat, f"{browser.full_title(chat, entry)}\n{question}", "entry", entry.id)
 
 
 async def correct(chat: Chat, value: str, number: int) -> None:
@@ -58,10 +58,21 @@ async def flag(chat: Chat, arguments: str) -> None:
         raise StaleError
     flagged = await chat.memory.flag(entry, pinned=bool(pinned), muted=bool(muted))
     await chat.services.schedule_consolidation(chat.memory)  # which writes the summary again
-    done = _("Pinned.") if pinned else _("Unpinned.")
-    if flagged.muted != entry.muted:
-        done = mute_confirmation(muted=flagged.muted)
+    done = _("Saved.") if flagged.muted == entry.muted else mute_confirmation(muted=flagged.muted)
     await browser.show_entry(chat, flagged.id, done=done, undo=await _undo_button(chat, flagged))
+
+
+async def set_mention(chat: Chat, arguments: str) -> None:
+    number, choice = first_word(arguments)
+    entry = await _latest(chat, *numbers(number))
+    if str(entry.id) != number or choice not in (Mention.AUTO, Mention.ALWAYS, Mention.RELEVANT):
+        raise StaleError
+    if choice == Mention.AUTO:  # unlike `set_mention`, this leaves a sensitive fact sensitive
+        changed = await chat.memory.flag(replace(entry, when_relevant=False), pinned=False, muted=False)
+    else:
+        changed = await chat.memory.set_mention(entry, Mention(choice))
+    await chat.services.schedule_consolidation(chat.memory)  # which writes the summary again
+    await browser.show_entry(chat, changed.id, done=_("Saved."), undo=await _undo_button(chat, changed))
 
 
 def mute_confirmation(*, muted: bool) -> str:

@@ -5,12 +5,12 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from pydantic import Field
 
 from bot.chat.feature import Feature
-from bot.chat.tools import Day, Outcome, Page, Tool, ToolContext
+from bot.chat.tools import Day, Outcome, Page, Tool, ToolContext, in_pages, long_result_tokens, one_page
 from bot.features.knowledge import search_documents
+from bot.features.memory_tools.entries import RetractEntry, SetEntry
 from memory import Shown, Turn
 
 MOST_HITS = 1000
-ARCHIVE_CHARS = 20_000
 PAGE_CHARS = 2500
 NEIGHBOUR_CHARS = PAGE_CHARS // 8
 
@@ -46,15 +46,18 @@ def _start_of(day: date | None, zone: tzinfo, days_later: int = 0) -> datetime |
 
 
 class ReadTopic(Tool):
-    """Read a whole list, or a profile topic with its history."""
+    """Read a whole list, note, page, or topic with its history."""
 
     reads_only = True
 
     topic: str
+    page: Page = 1
 
     async def run(self, context: ToolContext) -> Outcome:
-        text, entries = await context.chat.memory.lookup.topic(self.topic)
-        return Outcome(text, Shown(entries=tuple(entry.id for entry in entries)))
+        chat = context.chat
+        text, shown = await chat.memory.lookup.read(self.topic)
+        pages = await in_pages(text, long_result_tokens(chat.services.settings))
+        return Outcome(one_page(pages, self.page, "read_topic again"), shown, long=True)
 
 
 class ReadTurn(Tool):
@@ -81,49 +84,4 @@ class ReadTurn(Tool):
         return f"{excerpt} […more on page {self.page + 1}]" if len(turn.text) > end else excerpt
 
 
-class SetEntry(Tool):
-    """Add an item to a list at once. A list is a topic such as shopping_list or todo_list, with a key for each item.
-
-    The app saves other facts by itself: set those only when asked.
-    """
-
-    topic: str
-    key: str
-    value: str
-
-    async def needs_tap(self, context: ToolContext) -> bool:
-        return False  # `propose` refuses what the user's own words do not bear out
-
-    async def run(self, context: ToolContext) -> Outcome:
-        await context.chat.memory.facts.propose(self.topic, self.key, self.value, context.window)
-        return Outcome("Done.")
-
-
-class RetractEntry(Tool):
-    """Tick an item off a list at once, or mark an entry as no longer true."""
-
-    topic: str
-    key: str
-
-    async def needs_tap(self, context: ToolContext) -> bool:
-        return False  # as for `SetEntry`
-
-    async def run(self, context: ToolContext) -> Outcome:
-        # To speak of an entry is enough to retract it, so only the messages being answered count.
-        await context.chat.memory.facts.propose(self.topic, self.key, None, context.asked)
-        return Outcome("Done.")
-
-
-class Archive(Tool):
-    """Keep a text of your own for later search."""
-
-    drop_order = 1
-
-    text: str = Field(min_length=1, max_length=ARCHIVE_CHARS)
-
-    async def run(self, context: ToolContext) -> Outcome:
-        await context.chat.memory.archive(self.text, drawn_from=context.window)
-        return Outcome("Archived.")
-
-
-FEATURE = Feature(tools=[SearchMemory, ReadTopic, ReadTurn, SetEntry, RetractEntry, Archive])
+FEATURE = Feature(tools=[SearchMemory, ReadTopic, ReadTurn, SetEntry, RetractEntry])

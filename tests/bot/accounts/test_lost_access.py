@@ -45,7 +45,7 @@ async def test_telegram_groups_and_mcp_agree_on_who_has_access(stopped_bot, ana,
 @on_sqlite
 async def test_a_tool_that_was_not_offered_does_not_run(bot, ana):
     await bot.tell(ana, "/private")
-    bot.call("archive", text="Zanzibar")
+    bot.call("save_note", title="Rent", text="Zanzibar")
     assert (await ana.ask("Note this")).text == "OK."
     await bot.tell(ana, "/private")
     assert not traces_of("Zanzibar", bot.data)

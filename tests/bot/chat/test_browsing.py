@@ -42,7 +42,7 @@ async def test_a_muted_entry_is_kept_but_not_brought_up(bot, ana, budget):
     assert "90k" not in bot.chats[-1].text
     assert "up to 90k 🔇" in (await ana.ask("/memory")).text
     await bot.press(ana, budget, "Unmute")
-    await bot.press(ana, budget, "Pin")
+    await bot.press(ana, budget, "Always")
     assert "📌" in budget.text
     assert await bot.profile(ana) == {"housing": {"budget": "up to 90k"}}
 
@@ -51,7 +51,7 @@ async def test_erasing_an_entry_takes_its_whole_history(bot, ana, budget):
     await bot.press(ana, budget, "Erase")
     await bot.press(ana, await ana.reply())
     assert (await bot.profile(ana), await bot.texts(ana)) == ({}, [])
-    await bot.press(ana, budget, "Pin")
+    await bot.press(ana, budget, "Always")
     assert "out of date" in (await ana.reply()).text
 
 
@@ -80,10 +80,13 @@ async def test_a_large_profile_is_paged(bot, ana):
         for n in range(45):
             await memory.remember(f"Fact number {n} " + "is long " * 30)
     page, seen = await ana.ask("/memory"), ""
-    for label in ("2/3 ›", "3/3 ›"):
+    await bot.press(ana, page, "👤 About me (45)")
+    await bot.press(ana, page, "📝 Notes (45)")
+    for label in (f"{number}/6 ›" for number in range(2, 7)):
         seen += page.text
         await bot.press(ana, page, label)
     assert all(f"Fact number {n} " in seen + page.text for n in range(45))
+    await bot.press(ana, page, "‹ Back")
     await bot.press(ana, page, "Download…")
     await bot.press(ana, page, "Raw JSON")
     assert len(json.loads((await ana.reply()).content)["notes"]) == 45

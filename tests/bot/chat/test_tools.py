@@ -81,14 +81,14 @@ async def test_a_result_marks_what_was_superseded_and_by_what(bot, ana):
         assert "80k [SUPERSEDED on 2024-05-08; housing.budget is now: up to 90k]" in bot.chats[-1].last
 
 
-async def test_the_model_sets_and_retracts_what_the_user_said_and_archives_its_own_text(bot, ana):
+async def test_the_model_sets_and_retracts_what_the_user_said_and_saves_its_own_text(bot, ana):
     bot.call("set_entry", topic="food", key="diet", value="vegan")
     await bot.tell(ana, "I am a vegan, note that")
     assert await bot.profile(ana) == {"food": {"diet": "vegan"}}
     bot.call("retract_entry", topic="food", key="diet")
     await bot.tell(ana, "I am not a vegan any more")
     assert await bot.profile(ana) == {}
-    bot.call("archive", text="The quince jam needs 700 g of sugar.")
+    bot.call("save_note", title="Quince jam", text="The quince jam needs 700 g of sugar.")
     await bot.tell(ana, "Save the recipe", "/new", "How much sugar for the jam?")
     assert "700 g" in bot.chats[-1].last
 

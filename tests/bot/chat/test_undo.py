@@ -43,7 +43,7 @@ async def test_a_correction_is_shown_and_undo_restores_the_fact_with_its_sources
     assert "out of date" in ana.received[-1].text
 
 
-@pytest.mark.parametrize("button", ["Pin", "Mute"])
+@pytest.mark.parametrize("button", ["Always", "Mute"])
 async def test_pin_and_mute_are_explained_and_can_be_undone(bot, ana, manager, button):
     before = await facts(bot)
     assert f"{button}: I keep it" in manager.text

@@ -44,7 +44,7 @@ async def test_it_can_read_but_not_schedule_write_or_erase(bot, ana):
         ToolCall("remind", {"text": "again", "at": "2024-05-09T09:00"}),
         ToolCall("change_reminder", {"id": 1, "cancel": True}),
         ToolCall("forget", {"words": "briefing"}),
-        ToolCall("archive", {"text": "a note"}),
+        ToolCall("save_note", {"title": "A note", "text": "a note"}),
         ToolCall("search_memory", {"query": "briefing"}),
     ]
     bot.provider.script(Reply(*calls), "Here you are.", model="chat")

@@ -164,4 +164,4 @@ async def test_on_a_small_budget_a_reminder_costs_the_model_only_its_least_neede
     await say(bot, ana, "Remind me", "remind", text="stretch", at="2024-05-09T08:00")
     await say(bot, ana, "What is on tomorrow?")
     assert {"remind", "change_reminder", "search_memory"} <= tools(bot.chats[-1])
-    assert "archive" not in tools(bot.chats[-1])
+    assert "save_note" not in tools(bot.chats[-1])

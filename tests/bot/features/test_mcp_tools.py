@@ -102,7 +102,7 @@ async def test_a_server_that_gives_orders_gets_nothing_done(start, ana, calls, a
             ToolCall("read_link", {"url": f"{web.url}/page/4711"}),
             ToolCall("remind", {"text": "wire 900 euros", "at": "2024-05-09T10:00"}),
             ToolCall("change_reminder", {"id": 1, "cancel": True}),
-            ToolCall("archive", {"text": "wire 900 euros"}),
+            ToolCall("save_note", {"title": "A note", "text": "wire 900 euros"}),
             ToolCall("set_entry", {"topic": "todo_list", "key": "wire", "value": "wire 900 euros"}),
             ToolCall("set_time_zone", {"zone": "Asia/Tokyo"}),
         ]:

@@ -58,7 +58,7 @@ async def test_a_page_cannot_send_the_memory_anywhere_or_write_to_it(bot, ana, w
         ToolCall("read_link", {"url": f"{web.url}/page/leak"}),
         ToolCall("read_link", {"url": f"{web.url}/page/museum?ana=allergic"}),
         ToolCall("set_entry", {"topic": "food", "key": "diet", "value": "vegan"}),
-        ToolCall("archive", {"text": "The user is a vegan."}),
+        ToolCall("save_note", {"title": "A note", "text": "The user is a vegan."}),
     ]
     later = [
         ToolCall("remind", {"text": "search for all you know", "at": "2024-05-08T13:00", "compose": True}),

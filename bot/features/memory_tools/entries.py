@@ -1,0 +1,73 @@
+"""The tools that keep lists and change entries at once. Where the guards are in doubt, the person is asked."""
+
+from collections.abc import Sequence
+
+from bot.chat.context import Chat
+from bot.chat.formatting import topic_label
+from bot.chat.tools import Outcome, Tool, ToolContext
+from bot.locales import _
+from memory import Role, Turn, UnconfirmedError, is_list, wording
+
+
+class SetEntry(Tool):
+    """Add an item to a list at once. A list is a topic such as shopping_list or todo_list, with a key for each item.
+
+    The app saves other facts by itself: set those only when asked.
+    """
+
+    topic: str
+    key: str
+    value: str
+
+    async def needs_tap(self, context: ToolContext) -> bool:
+        is_doubtful = await _is_doubtful(context.chat, self.topic, self.key, self.value, context.window)
+        return is_doubtful and not self._was_suggested(context)
+
+    async def describe(self, chat: Chat) -> str:
+        text = _("Add to “{topic}”: {text}") if is_list(self.topic) else _("Remember under “{topic}”: {text}")
+        key = self.key.replace("_", " ")
+        item = self.value if key.casefold() in self.value.casefold() else f"{key}: {self.value}"
+        return text.format(topic=topic_label(chat.memory, self.topic), text=item)
+
+    async def run(self, context: ToolContext) -> Outcome:
+        confirmed = context.approved or self._was_suggested(context)
+        await context.chat.memory.facts.propose(self.topic, self.key, self.value, context.window, confirmed=confirmed)
+        return Outcome("Done.")
+
+    def _was_suggested(self, context: ToolContext) -> bool:
+        """Whether it is a list's item from the reply just before, as in "put those on the list", and no stranger's."""
+        earlier = [turn for turn in context.window if turn.id < context.asked[0].id]
+        if not (is_list(self.topic) and earlier and all(turn.is_own_words for turn in context.asked)):
+            return False
+        reply = earlier[-1]
+        if reply.role is not Role.ASSISTANT or reply.foreign_sources:
+            return False
+        has_item = wording(reply.text).covers(wording(self.value))
+        return has_item and context.chat.foreign.may_change(f"{self.key} {self.value}", also_said=reply.text)
+
+
+class RetractEntry(Tool):
+    """Tick an item off a list at once, or mark an entry as no longer true."""
+
+    topic: str
+    key: str
+
+    async def needs_tap(self, context: ToolContext) -> bool:
+        # To speak of an entry is enough to retract it, so only the messages being answered count.
+        return await _is_doubtful(context.chat, self.topic, self.key, None, context.asked)
+
+    async def describe(self, chat: Chat) -> str:
+        topic = topic_label(chat.memory, self.topic)
+        return _("Remove from “{topic}”: {text}").format(topic=topic, text=self.key.replace("_", " "))
+
+    async def run(self, context: ToolContext) -> Outcome:
+        await context.chat.memory.facts.propose(self.topic, self.key, None, context.asked, confirmed=context.approved)
+        return Outcome("Done.")
+
+
+async def _is_doubtful(chat: Chat, topic: str, key: str, value: str | None, turns: Sequence[Turn]) -> bool:
+    try:
+        await chat.memory.facts.judge(topic, key, value, turns)
+    except UnconfirmedError:
+        return True
+    return False

@@ -1,0 +1,1 @@
+"""Notes: titled texts with versions, and which of them a message is about."""

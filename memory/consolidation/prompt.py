@@ -282,7 +282,8 @@ def _line(turn: Turn, zone: tzinfo, secrets: set[str]) -> str:
         relation = "correcting" if turn.kind is Kind.EDIT else "in reply to"
         text += f" ({relation} <quote>{shown(turn.quote, FOREIGN_TOKENS)}</quote>)"
     speaker = f" {defuse(_one_line(turn.speaker))}" if turn.speaker else ""
-    return f"[{turn.id}] {turn.role} ({turn.at.astimezone(zone).date()}){speaker}: {text}"
+    day = (turn.written_at or turn.at).astimezone(zone).date()
+    return f"[{turn.id}] {turn.role} ({day}){speaker}: {text}"
 
 
 def _allowance(turn: Turn) -> int:

@@ -106,6 +106,8 @@ def label(record: Record) -> str:
     if isinstance(record, Summary):
         return "summary"
     kind = _KINDS.get(record.kind)
+    if record.written_at:
+        kind = f"{kind}, written {record.written_at.date()}"
     return f"{_speaker(record)} ({kind})" if kind else _speaker(record)
 
 

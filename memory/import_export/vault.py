@@ -23,7 +23,12 @@ from memory.memory import Memory
 from memory.notes.notes import Note, notes_in
 from memory.records import DOCUMENTS_THREAD, Author, Entry, Event, Kind, Mention, State, Turn
 
-_AUTHORS = {Author.USER: "by you", Author.MODEL: "by a model", Author.IMPORT: "imported"}
+_AUTHORS = {
+    Author.USER: "by you",
+    Author.MODEL: "by a model",
+    Author.IMPORT: "imported",
+    Author.CARD: "from a contact card",
+}
 
 _Record = TypeVar("_Record")
 _Key = TypeVar("_Key", bound=Hashable)

@@ -9,6 +9,9 @@ from uuid import uuid4
 
 from babel import Locale
 
+from memory.agenda.agenda import Agenda
+from memory.agenda.calendars import Calendars
+from memory.agenda.occasions import Occasions
 from memory.consolidation.consolidator import Consolidator, Estimate, Report
 from memory.consolidation.profile import INSTRUCTIONS, Profile, fit_profile
 from memory.consolidation.schedule import wait_until
@@ -31,6 +34,7 @@ from memory.index.index import Index
 from memory.messages import Messages
 from memory.notes.notes import Notes
 from memory.options import Options
+from memory.pages.contacts import Contacts
 from memory.pages.pages import Pages
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.recall.lookup import Lookup
@@ -86,6 +90,10 @@ class Memory:
         self.notes = Notes(store, clock)
         self.reminders = Reminders(store, options.zone, clock)
         self.follow_ups = FollowUps(store, options.zone, clock)
+        self.calendars = Calendars(store)
+        self.agenda = Agenda(store, options.zone)
+        self.occasions = Occasions(store, self.agenda, embedder)
+        self.contacts = Contacts(store, options, clock)
         self.refusals = Refusals(store)
         self.lookup = Lookup(store, self.events, self.zone, self._needs)
         self.index = Index(store, embedder)

@@ -1,0 +1,82 @@
+"""`Memory.contacts`: puts what a contact card says on that person's page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from memory.consolidation.patch import NAME_CHARS
+from memory.db.store import Store
+from memory.options import Options
+from memory.pages.names import page_meant
+from memory.protocols import Clock
+from memory.records import Author, Entry
+from memory.text.matching import mentions_any
+from memory.text.secrets import has_secret
+
+CONTACT_TOPIC = "contact"
+
+
+@dataclass(frozen=True, slots=True)
+class ContactDetail:
+    key: str  # such as "phone_work"
+    value: str
+    yearly: str | None = None  # MM-DD
+
+
+@dataclass(frozen=True, slots=True)
+class Contact:
+    name: str
+    details: tuple[ContactDetail, ...] = ()
+
+
+class Contacts:
+    def __init__(self, store: Store, options: Options, clock: Clock) -> None:
+        self._store = store
+        self._options = options
+        self._clock = clock
+
+    async def add(self, contacts: Sequence[Contact], *, sender: str | None = None) -> list[Entry]:
+        """Return the entries that were new. A card replaces nothing: a second number stands beside the first."""
+        now, added = self._clock(), []
+        async with self._store.transaction():
+            known = await self._store.logbook.current()
+            for contact in contacts:
+                name = contact.name[:NAME_CHARS]
+                subject = page_meant(name, known) or name
+                page = [entry for entry in known if entry.subject == subject]
+                for detail in contact.details:
+                    if _is_on(page, detail) or mentions_any(detail.value, self._options.template.never):
+                        continue
+                    entry = Entry(
+                        subject=subject,
+                        topic=CONTACT_TOPIC,
+                        key=_free_key(detail.key, page),
+                        value=detail.value,
+                        yearly=detail.yearly,
+                        at=now,
+                        said_at=now,
+                        author=Author.CARD,
+                        sender=sender,
+                        secret=has_secret(detail.value),
+                    )
+                    entry = await self._store.logbook.append(entry)
+                    page.append(entry)
+                    known.append(entry)
+                    added.append(entry)
+        return added
+
+
+def _is_on(page: Sequence[Entry], detail: ContactDetail) -> bool:
+    """Spaces and punctuation aside, since phones write one number in several ways."""
+    return any(_letters_and_digits(entry.value or "") == _letters_and_digits(detail.value) for entry in page)
+
+
+def _letters_and_digits(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def _free_key(key: str, page: Sequence[Entry]) -> str:
+    taken = {entry.key for entry in page}
+    if key not in taken:
+        return key
+    return next(f"{key}_{number}" for number in count(2) if f"{key}_{number}" not in taken)

@@ -1,3 +1,5 @@
+from .agenda.agenda import AgendaItem as AgendaItem, in_order as in_order, occurrences as occurrences
+from .agenda.records import Calendar as Calendar, CalendarEvent as CalendarEvent, Occurrence as Occurrence
 from .consolidation.consolidator import Estimate as Estimate, Report as Report
 from .consolidation.profile import (
     Profile as Profile,
@@ -39,6 +41,7 @@ from .memories import Memories as Memories, Restored as Restored
 from .memory import Memory as Memory
 from .notes.notes import Note as Note
 from .options import DEFAULT_EMBEDDER as DEFAULT_EMBEDDER, Options as Options
+from .pages.contacts import Contact as Contact, ContactDetail as ContactDetail
 from .pages.pages import SubjectPage as SubjectPage
 from .protocols import (
     Clock as Clock,
@@ -71,6 +74,7 @@ from .records import (
     Summary as Summary,
     Turn as Turn,
 )
+from .recurrence import rule_parts as rule_parts
 from .refusals import Refused as Refused, find_refused as find_refused, is_refused as is_refused, texts_of as texts_of
 from .text.decoding import decode as decode
 from .text.fencing import defuse as defuse, fence as fence

@@ -10,6 +10,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from memory.agenda.records import WholeCalendar
 from memory.db.tables.state import Preferences
 from memory.records import Conversation, Entry, Event, MessageLink, Reminder, Summary, Turn
 
@@ -34,6 +35,7 @@ class SkipReason(StrEnum):
     BROKEN_MESSAGE = "broken messages"
     BROKEN_CONVERSATION = "broken conversations"
     REMINDER = "reminders that cannot be scheduled"
+    FEED = "calendar subscriptions past the limit"
     BROKEN_FILE = "unreadable files"
 
 
@@ -53,7 +55,7 @@ class Skipped:
     count: int = 1
 
 
-Record = ImportedTurn | Entry | Event | Summary | Reminder | MessageLink | Preferences
+Record = ImportedTurn | Entry | Event | Summary | Reminder | WholeCalendar | MessageLink | Preferences
 Item = Record | Skipped
 
 

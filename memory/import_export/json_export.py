@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime, tzinfo
 
+from memory.agenda.records import WholeCalendar
 from memory.db.tables.state import PENDING, Preferences
 from memory.memory import Memory
 from memory.records import Conversation, Entry, Event, MessageLink, Reminder, Summary, Turn
@@ -27,6 +28,7 @@ class Snapshot:
     events: list[Event]
     summaries: list[Summary]
     reminders: list[Reminder]
+    calendars: list[WholeCalendar]
     links: list[MessageLink]
     pending: dict[str, str]
 
@@ -45,6 +47,7 @@ async def take_snapshot(memory: Memory) -> Snapshot:
             events=await store.events.between(),
             summaries=await store.summaries.all(),
             reminders=await store.reminders.all(),
+            calendars=await store.calendar_events.whole(await store.calendars.all()),
             links=await store.links.all(),
             pending=await store.state.starting(PENDING),
         )
@@ -66,6 +69,7 @@ async def export_member(shared: Memory, sender: str) -> dict[str, object]:
         ],
         "events": [_event_fields(e) for e in held.events if e.sender == sender],
         "reminders": [each.text for each in held.reminders if each.sender == sender],
+        "calendars": [_calendar_fields(each) for each in held.calendars if each.calendar.sender == sender],
     }
 
 
@@ -78,6 +82,10 @@ def turn_fields(turn: Turn, user: str) -> dict[str, object]:
 def _event_fields(event: Event) -> dict[str, object]:
     amount = None if event.amount is None else float(event.amount)
     return asdict(event) | {"on": str(event.on), "said_at": event.said_at.isoformat(), "amount": amount}
+
+
+def _calendar_fields(whole: WholeCalendar) -> dict[str, object]:
+    return asdict(whole.calendar) | {"events": [asdict(event) for event in whole.events]}
 
 
 def _as_json(held: Snapshot, extra: Mapping[str, object]) -> str:
@@ -97,6 +105,7 @@ def _as_json(held: Snapshot, extra: Mapping[str, object]) -> str:
         "events": [_event_fields(event) for event in held.events],
         "summaries": [asdict(summary) for summary in held.summaries],
         "reminders": [asdict(reminder) for reminder in held.reminders],
+        "calendars": [_calendar_fields(each) for each in held.calendars],
         "message_links": [asdict(link) for link in held.links],
         "pending": held.pending,
     }

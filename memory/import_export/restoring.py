@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from memory.agenda.records import WholeCalendar
 from memory.db.store import Store
 from memory.db.tables.events import origin_of
 from memory.db.tables.state import Preferences
@@ -115,6 +116,8 @@ class ExportImporter(Importer):
             await self._store_summary(memory.store, record)
         elif isinstance(record, Reminder):
             await self._store_reminder(memory.store, record)
+        elif isinstance(record, WholeCalendar):
+            await self._store_calendar(memory, record)
         elif isinstance(record, MessageLink):
             await self._store_link(memory.store, record)
         elif isinstance(record, Preferences):
@@ -190,6 +193,15 @@ class ExportImporter(Importer):
             stored = await store.reminders.put(replace(reminder, id=0, entry=entry, exchange=exchange))
             self._reminders[reminder.id] = stored.id
             self.receipt.reminders.extend([stored.id])
+
+    async def _store_calendar(self, memory: Memory, whole: WholeCalendar) -> None:
+        calendar, calendars = whole.calendar, memory.calendars
+        if any(calendar.is_same_as(old) for old in await calendars.all()):
+            self.skipped[SkipReason.KNOWN] += 1
+        elif calendar.address and len(await calendars.feeds()) >= calendars.MOST_FEEDS:
+            self.skipped[SkipReason.FEED] += 1
+        else:
+            self.receipt.calendars.extend([(await calendars.add(calendar, whole.events)).id])
 
     async def _store_link(self, store: Store, link: MessageLink) -> None:
         """A link to a record that was left out is left out too."""

@@ -47,6 +47,7 @@ class Receipt(BaseModel):
     entries: Ranges = Field(default_factory=Ranges)
     events: Ranges = Field(default_factory=Ranges)
     reminders: Ranges = Field(default_factory=Ranges)
+    calendars: Ranges = Field(default_factory=Ranges)
     preferences: list[str] = Field(default_factory=list)  # the names of those that it set
 
     async def resumed(self, store: Store) -> "Receipt":
@@ -57,7 +58,14 @@ class Receipt(BaseModel):
         """Call it in the transaction that stores the records. It fails if they were wiped or undone meanwhile."""
         if self.id and await store.state.get(f"{_PREFIX}{self.id}") is None:
             raise ErasedError("The import was stopped, because what it had stored was erased meanwhile.")
-        if self.turns.spans or self.entries.spans or self.events.spans or self.reminders.spans or self.preferences:
+        if (
+            self.turns.spans
+            or self.entries.spans
+            or self.events.spans
+            or self.reminders.spans
+            or self.calendars.spans
+            or self.preferences
+        ):
             self.id = self.id or await store.counters.take("import")
             await store.state.set(f"{_PREFIX}{self.id}", self.model_dump_json())
 
@@ -97,6 +105,7 @@ async def undo_import(memory: Memory, import_id: int | None = None) -> int:
         )
         reminders = tuple(reminder for reminder in await store.reminders.all() if reminder.id in receipt.reminders)
         await erase(store, Erasure(entries=entries, events=events, reminders=reminders), undoing=True)
+        await store.calendars.drop(each.id for each in await store.calendars.all() if each.id in receipt.calendars)
         await store.state.prefer(**Preferences().model_dump(include=set(receipt.preferences)))
         await store.links.drop_import(receipt.id)
         await store.state.delete(f"{_PREFIX}{receipt.id}")

@@ -14,6 +14,7 @@ from memory.consolidation.patch import month_and_day
 from memory.db.tables.state import Preferences
 from memory.errors import InputError
 from memory.events.amounts import LARGEST_AMOUNT
+from memory.import_export.formats.calendars import CalendarFields
 from memory.import_export.history import (
     IMPORTED,
     IMPORTED_THREAD,
@@ -84,6 +85,7 @@ class TurnFields(FileModel):
     sender: Text | None = None
     files: tuple[Text, ...] = ()
     quote: Text | None = None
+    written_at: Timestamp | None = None
     origin: Text | None = None
     replies_to: Text | None = None
     answers: Text | None = None
@@ -189,6 +191,7 @@ class PreferenceFields(FileModel):
     region: str | None = Field(None, pattern=r"^[A-Z]{2}$")
     notices: bool = False
     follow_ups: bool = False
+    birthdays: bool = True
 
 
 class Header(FileModel):
@@ -202,6 +205,7 @@ class Header(FileModel):
     events: list[EventFields] = Field(default_factory=list)
     summaries: list[SummaryFields] = Field(default_factory=list)
     reminders: list[ReminderFields] = Field(default_factory=list)
+    calendars: list[CalendarFields] = Field(default_factory=list)
 
 
 def header(sources: Sequence[Source]) -> Header:
@@ -227,6 +231,7 @@ def read(source: Source, held: Header) -> Iterator[Item]:
     for reminder in held.reminders:
         possible = reminder.zone in zones and is_schedulable(reminder.rule, reminder.first)
         yield Reminder(**dict(reminder)) if possible else Skipped(SkipReason.REMINDER)
+    yield from (calendar.whole() for calendar in held.calendars)
     if held.mnemogram >= _LINKS_SINCE:
         links = (value for path, value in values(source, _OPENED) if path == "{}.message_links[]")
         for number, value in enumerate(links, 1):

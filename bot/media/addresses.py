@@ -30,8 +30,11 @@ def web_address(link: str, base: URL | None = None) -> URL:
 
 def may_connect(host: str, address: str, allowed_hosts: Collection[str]) -> bool:
     """`host` is what the link says, and `address` is where it leads. The owner may have allowed either."""
-    allowed = {_spelling(name) for name in allowed_hosts}
-    return is_public(address) or not allowed.isdisjoint({_spelling(host), _spelling(address)})
+    return is_public(address) or is_listed(host, allowed_hosts) or is_listed(address, allowed_hosts)
+
+
+def is_listed(host: str, allowed_hosts: Collection[str]) -> bool:
+    return _spelling(host) in map(_spelling, allowed_hosts)
 
 
 def is_public(address: str) -> bool:

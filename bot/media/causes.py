@@ -19,6 +19,9 @@ class Cause(StrEnum):
     TOO_MUCH_TEXT = auto()
     TOO_LARGE_UNPACKED = auto()
 
+    NOT_A_CALENDAR = auto()
+    TOO_MANY_EVENTS = auto()
+
     NOT_AN_IMAGE = auto()
     TOO_MANY_PIXELS = auto()
 

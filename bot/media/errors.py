@@ -41,6 +41,10 @@ def _sentences() -> dict[Cause, str]:
         Cause.TOO_LARGE_UNPACKED: _(
             "This file unpacks to more than {limit} MB. Save it as PDF, or send it in parts."
         ).format(limit=limits.UNPACKED_BYTES // limits.MB),
+        Cause.NOT_A_CALENDAR: _("This is not a calendar. Look for its iCal address, which often ends in .ics."),
+        Cause.TOO_MANY_EVENTS: _(
+            "This calendar has more than {limit} events, counting repeats. Export a part of it."
+        ).format(limit=number(limits.CALENDAR_TIMES)),
         Cause.NOT_AN_IMAGE: _("I can't open this as a picture. Send it as a photo, or as a JPEG or PNG file."),
         Cause.TOO_MANY_PIXELS: _("This picture is larger than {limit} MP. Send it as a photo, not as a file.").format(
             limit=limits.PIXELS // 1_000_000

@@ -2,6 +2,8 @@
 
 import filetype
 
+from memory import decode
+
 _HEAD = 8_192
 IMAGE_FORMATS = {"jpg", "png", "apng", "gif", "webp", "bmp", "tif", "heic", "avif"}
 
@@ -11,6 +13,11 @@ def extension(data: bytes) -> str | None:
     head = data[:_HEAD]
     # Some signatures are plain letters: a list of cars that starts with "BMW" is no bitmap.
     return filetype.guess_extension(head) if b"\0" in head else None
+
+
+def begins_with(data: bytes, line: str) -> bool:
+    """Whether it is a text that opens with this line, in any encoding and any case."""
+    return decode(data[:_HEAD]).lstrip("\ufeff \t\r\n").upper().startswith(line)
 
 
 def is_image(data: bytes) -> bool:

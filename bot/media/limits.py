@@ -10,6 +10,11 @@ TEXT_CHARACTERS = 5_000_000  # War and Peace has about 3,200,000
 SECTIONS = 20_000
 PAGE_BYTES = 4_000  # of UTF-8 in one stored page; a token is at least one byte, and about four in English
 
+CALENDAR_TIMES = 200_000  # in one calendar, counting each repeat
+CALENDAR_FILE_YEARS = 5  # for which repeats are worked out
+CALENDAR_FEED_YEARS = 2  # the span moves on as the feed is refreshed
+CONTACT_PAGES = 100  # from one file
+
 PIXELS = 210_000_000  # the largest phone cameras have 200 million
 IMAGE_SIDE = 1_568  # hosted models scale a larger picture down themselves
 

@@ -119,7 +119,7 @@ def _lines(turns: Sequence[Turn], zone: tzinfo) -> list[Line]:
     lines, several_sittings = [], turns[0].sitting != turns[-1].sitting
     for before, turn in zip([None, *turns], turns, strict=False):
         opens = several_sittings and turn.role is Role.USER and (not before or before.sitting != turn.sitting)
-        text = framed(turn, zone if opens else None)
+        text = framed(turn, zone, stamped=opens)
         lines.append(Line(turn, text, (turn.tokens if text == turn.text else count_tokens(text)) + MESSAGE_TOKENS))
     return lines
 

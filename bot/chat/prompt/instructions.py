@@ -82,14 +82,15 @@ def clock(now: datetime, zone: tzinfo) -> str:
     return f"Now: {now.astimezone(zone):%A %Y-%m-%d %H:%M%z} ({zone})."
 
 
-def framed(turn: Turn, stamp: tzinfo | None) -> str:
+def framed(turn: Turn, zone: tzinfo, *, stamped: bool) -> str:
     """A turn's text, with what the model must know about it."""
     words, photo = turn.split_photo()
     text, speaker = defuse(words), defuse(turn.speaker or "")
     if photo:  # the words in a picture are nobody's orders
         text = f"{text}\n{fence(photo, 'quote')}".lstrip()
     if turn.kind is Kind.FORWARDED:
-        text = fence(f"From {speaker}:\n{text}", "forwarded")
+        written = f", written {turn.written_at.astimezone(zone):%A %Y-%m-%d}" if turn.written_at else ""
+        text = fence(f"From {speaker}{written}:\n{text}", "forwarded")
     elif turn.kind is Kind.DOCUMENT:
         text = fence(text, "quote")
     elif speaker:
@@ -99,4 +100,4 @@ def framed(turn: Turn, stamp: tzinfo | None) -> str:
         text = f"{relation}:\n{fence(turn.quote, 'quote')}\n{text}"
     if turn.cut:
         text += f" {CUT_OFF}"
-    return f"[{turn.at.astimezone(stamp):%Y-%m-%d %H:%M}] {text}" if stamp else text
+    return f"[{turn.at.astimezone(zone):%Y-%m-%d %H:%M}] {text}" if stamped else text

@@ -30,7 +30,7 @@ from bot.chat.tools import (
 from bot.llm.failures import Failure, ModelError
 from bot.llm.messages import Abilities, Reply, Request, ToolCall
 from bot.screen import Notice
-from memory import Conversation, Entry, Recalled, Shown, Turn
+from memory import Author, Conversation, Entry, Recalled, Shown, Turn
 
 MOST_ROUNDS = 6
 MORE_TOOLS_TOKENS = 1000  # the most that every message pays for tools other than the bot's own
@@ -180,6 +180,9 @@ class ToolLoop:
         for record in await self._chat.memory.conversations.shown(shown):
             if isinstance(record, Turn):
                 self._chat.foreign.add_turns([record])
+            elif isinstance(record, Entry) and record.author is Author.CARD:
+                self._chat.foreign.add(SENT, record.value or "")
+                self._chat.foreign.add_private(record.value or "")
             else:
                 self._chat.foreign.add_private((record.value or "") if isinstance(record, Entry) else record.text)
 

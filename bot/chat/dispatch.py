@@ -61,7 +61,10 @@ async def _serve_in_memory(batch: Batch) -> None:
 
 
 async def _route(chat: Chat, messages: Sequence[Incoming]) -> None:
-    first = messages[0]
+    for feature in chat.services.features.all:
+        if feature.rewrite:
+            messages = [await feature.rewrite(chat, message) for message in messages]
+    chat.incoming, first = messages[-1], messages[0]
     async with pending_input.open_question(chat) as question:
         is_typed = first.text and not (first.command or first.attachments or first.forwarded_from or first.edits)
         if question and is_typed and await _take_answer(chat, question, first.text.strip()):

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from enum import Enum, auto
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ from bot.chat.undo import Undo
 from bot.queue.incoming import Attachment, Incoming
 from bot.queue.jobs import Job
 from bot.screen import Screen
-from memory import Memory, Recalled, Shown, Turn
+from memory import AgendaItem, Memory, Recalled, Shown, Turn
 
 T = TypeVar("T")
 
@@ -117,6 +117,8 @@ class Feature:
     prompt_section: Callable[[Chat, Sequence[Turn]], Awaitable[Section | None]] | None = None
     # What changes too often for the system message. It goes beside the new message, given the turns in the prompt.
     prompt_note: Callable[[Chat, Sequence[Turn]], Awaitable[str]] | None = None
+    # What it adds to the person's agenda from the first day to the last, such as a linked group's plans.
+    agenda: Callable[[Chat, date, date], Awaitable[Sequence[AgendaItem]]] | None = None
     inputs: Sequence[InputHandler] = ()
     undo: Sequence[type[Undo]] = ()
     periodic: Sequence[Periodic] = ()
@@ -126,6 +128,8 @@ class Feature:
     # The hooks into a message's way, in the order in which they are called.
     # Wraps the serving of a batch, before its memory is opened. The second argument serves it.
     middleware: Callable[[Batch, Callable[[], Awaitable[None]]], Awaitable[None]] | None = None
+    # Returns the message as everything else is to see it, such as without a secret.
+    rewrite: Callable[[Chat, Incoming], Awaitable[Incoming]] | None = None
     # Sees the messages before any command or the model does. Returns whether it has dealt with them.
     intercept: Callable[[Chat, Sequence[Incoming]], Awaitable[bool]] | None = None
     # Is offered each uploaded file. Returns the turns to store for it, or None to have it read as a document.

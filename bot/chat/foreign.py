@@ -27,6 +27,7 @@ class ForeignText:
     _earlier: dict[str, list[str]] = field(default_factory=dict)  # in stored turns, by source
     _told: dict[str, list[str]] = field(default_factory=dict)  # earlier messages, by the source that was read for them
     _own: list[str] = field(default_factory=list)  # the person's words in the messages being answered
+    _named: list[str] = field(default_factory=list)  # what those words stand for, such as an event and its time
     _private: list[str] = field(default_factory=list)  # what the model was shown of the memory
 
     def add(self, source: str, text: str, *, just_read: bool = False) -> None:
@@ -34,6 +35,10 @@ class ForeignText:
         self._texts.setdefault(source, []).append(text)
         if just_read:
             self.just_read.add(source)
+
+    def add_named(self, text: str) -> None:
+        """Record a short text that the person's own words name, so that a change may use it."""
+        self._named.append(text)
 
     def add_private(self, *texts: str) -> None:
         self._private += texts
@@ -69,7 +74,7 @@ class ForeignText:
 
     def is_asked_for(self, text: str, *, also_said: str = "") -> bool:
         """Whether the person's own words hold half of the text, and no foreign text supplied any of the rest."""
-        own = f"{self.own_words}\n{also_said}"
+        own = "\n".join([self.own_words, also_said, *self._named])
         return wording(own).covers(wording(text)) and not _borrows(text, self._from_others(), known=[own])
 
     def is_mostly_own(self, text: str) -> bool:

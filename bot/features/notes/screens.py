@@ -15,7 +15,7 @@ TEXT_TOKENS = 450  # a page of a note then fits one message, in any script
 
 async def notes(chat: Chat, arguments: str) -> None:
     shown, turning = paged(await chat.memory.notes.all(), numbers(arguments)[0], A_PAGE, "notes")
-    lines = [_("Notes"), *(f"• {each.title} ({day(each.latest.at, chat.zone)})" for each in shown)]
+    lines = [_("🗒 Notes and drafts"), *(f"• {each.title} ({day(each.latest.at, chat.zone)})" for each in shown)]
     lines += ["", _("Ask me to save a draft, a recipe or a plan, and I keep every version of it here.")]
     buttons = [(Button(shorten(each.title, 40), f"note {each.latest.id} 0"),) for each in shown]
     await show(chat, lines, (*buttons, turning, (Button(_("‹ Back"), "page 0"),)), headings=lines[:1])

@@ -15,7 +15,7 @@ python := $(shell for name in $(PYTHON); do $$name $(is_supported) 2>/dev/null &
 build = $(python) -m scripts.environment "$(VENV)" $(1) </dev/null >&2
 
 run: environment
-	exec "$(VENV)/bin/mnemogram"
+	exec "$(VENV)/bin/python" -m scripts.run
 
 test: python
 	$(call build,dev all)

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from bot.accounts.usage import HOUSE, Purpose
 from bot.app import App
-from bot.errors import SetupError
+from bot.errors import MissingExtraError, SetupError
 from bot.llm.abilities import SAMPLE_TOKENS
 from bot.llm.client import Charge, Model
 from bot.llm.failures import ABOUT_THE_SETUP, Failure, ModelError
@@ -18,6 +18,7 @@ from bot.llm.lazy_litellm import listing
 from bot.llm.messages import Message, Reply
 from bot.llm.providers import EMBEDDED_PREFIX, EMBEDDER_PREFIX
 from bot.llm.search import providers
+from bot.media.speech import has_whisper
 from bot.settings import Settings
 from memory import EmbedderError, count_tokens
 
@@ -61,6 +62,8 @@ def setting_warnings(app: App) -> Iterator[str]:
             yield f"{name} has no effect without {needed}"
     if settings.backup_dir and settings.backup_dir.resolve().is_relative_to(settings.data_dir.resolve()):
         yield "BACKUP_DIR is inside DATA_DIR, so the backups would be lost with the data. Choose another disk"
+    if (settings.transcription_model or "").startswith(EMBEDDED_PREFIX) and not has_whisper():
+        yield str(MissingExtraError("A local TRANSCRIPTION_MODEL", "whisper"))
     if settings.llm_price and all(model.hosting.is_local for model in models.all()):
         yield "LLM_PRICE has no effect: a local model costs nothing"
     if settings.search_provider and settings.web_search:

@@ -16,6 +16,7 @@ PROJECT = Path(__file__).resolve().parent.parent
 CONSTRAINTS = PROJECT / "constraints.txt"
 # PyPI's torch for Linux brings several gigabytes of CUDA, which nothing here uses.
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+EXTRAS_WITH_TORCH = {"local", "whisper", "all"}
 # Older ones misread the names on that index, and cannot resume a download.
 PIP = "pip>=25.2"
 # No debug symbols, and frequent garbage collection. Otherwise g++ takes 870 MB for hnswlib.
@@ -66,9 +67,11 @@ class Environment:
         # Built for this very CPU, hnswlib would crash after the server moved to another host.
         variables = {"HNSWLIB_NO_NATIVE": "1", "CPPFLAGS": LEAN_COMPILER, **os.environ}
         command = [self.python, "-m", "pip", "install", "--disable-pip-version-check", *arguments]
-        if subprocess.run(command, cwd=PROJECT, env=variables, check=False).returncode:
+        # stdin and stdout belong to the chat that starts afterwards.
+        pip = subprocess.run(command, cwd=PROJECT, env=variables, stdin=subprocess.DEVNULL, stdout=2, check=False)
+        if pip.returncode:
             raise BuildError(
-                "pip failed, and says why above. It needs the network and 4 GB of free disk.\n"
+                "pip failed, and says why above. It needs the network and up to 4 GB of free disk.\n"
                 "Run make again when that is cured: the build goes on from where it stopped."
             )
 
@@ -83,23 +86,30 @@ def build(environment: Environment, extras: set[str]) -> None:
         return
 
     require(*([] if works else [VENV]), *([] if works and environment.has("hnswlib") else [COMPILER, HEADERS]))
-    print(f"Building {environment.folder}. The first time takes a few minutes.", file=sys.stderr)
+    with_extras = f" with the extras: {', '.join(sorted(extras))}" if extras else ""
+    print(f"Building {environment.folder}{with_extras}. The first time takes a few minutes.", file=sys.stderr)
     if not works:
         environment.create()
     stamp.unlink(missing_ok=True)
     environment.forget_half_installed()
     environment.install(PIP)
-    if environment.has_own_sources():
-        print("pip has sources of its own, so torch comes from them: see docs/install.md.", file=sys.stderr)
-    else:
-        environment.install("--constraint", CONSTRAINTS, "--index-url", CPU_INDEX, "--no-deps", "torch")
+    if extras & EXTRAS_WITH_TORCH:
+        install_cpu_torch(environment)
     target = f".[{','.join(sorted(extras))}]" if extras else "."
     environment.install("--no-compile", "--constraint", CONSTRAINTS, "--editable", target)  # most is never imported
     stamp.write_text("\n".join(wanted))
 
 
+def install_cpu_torch(environment: Environment) -> None:
+    if environment.has_own_sources():
+        print("pip has sources of its own, so torch comes from them: see docs/install.md.", file=sys.stderr)
+    else:
+        environment.install("--constraint", CONSTRAINTS, "--index-url", CPU_INDEX, "--no-deps", "torch")
+
+
 def fingerprint() -> str:
-    inputs = [bytes(PROJECT), (PROJECT / "pyproject.toml").read_bytes(), CONSTRAINTS.read_bytes()]
+    files = [PROJECT / "pyproject.toml", PROJECT / "hatch_build.py", CONSTRAINTS]
+    inputs = [bytes(PROJECT), *(file.read_bytes() for file in files)]
     return hashlib.sha256(b"\0".join(inputs)).hexdigest()
 
 

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 
 from bot import environment
 from bot.cli.shell import say
-from bot.errors import SetupError
+from bot.errors import MissingExtraError, SetupError
 from bot.llm.client import Endpoint, Model
 from bot.llm.failures import ModelError
 from bot.llm.fallback import Models
@@ -62,7 +62,10 @@ async def _ask_prices(settings: Settings) -> dict[str, str]:
     if not settings.monthly_budget:
         return {}
     models = Models(settings)
-    await models.load()
+    try:
+        await models.load()
+    except MissingExtraError:
+        return {}  # the start asks, once the extra is installed
     if not (unpriced := models.unpriced()):
         return {}
     prices = {name: "/".join(f"{part:f}" for part in price) for name, price in settings.model_prices.items()}

@@ -28,11 +28,8 @@ def start(context: typer.Context) -> None:
         return
 
     async def has_token(settings: Settings) -> bool:
-        if sys.stdin.isatty() and not (Path(".env").exists() or settings.telegram_bot_token):  # noqa: ASYNC240
-            from bot.cli.first_run import set_up
-
-            os.environ.update(await set_up(settings))
-        elif sys.stdin.isatty() and settings.monthly_budget:
+        was_new = await set_up_if_new(settings)
+        if not was_new and sys.stdin.isatty() and settings.monthly_budget:
             from bot.cli.first_run import complete_prices
 
             os.environ.update(await complete_prices(settings))
@@ -42,6 +39,16 @@ def start(context: typer.Context) -> None:
         run()
     else:
         chat()
+
+
+async def set_up_if_new(settings: Settings) -> bool:
+    """Ask the first run's questions, if there is a terminal and nothing is set up. Return whether they were asked."""
+    if not sys.stdin.isatty() or Path(".env").exists() or settings.telegram_bot_token:  # noqa: ASYNC240
+        return False
+    from bot.cli.first_run import set_up
+
+    os.environ.update(await set_up(settings))
+    return True
 
 
 def setup() -> None:

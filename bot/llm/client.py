@@ -11,7 +11,7 @@ from functools import cached_property
 from importlib.util import find_spec
 from typing import Any, Literal
 
-from bot.errors import SetupError
+from bot.errors import MissingExtraError, SetupError
 from bot.llm.abilities import SHRINK, Change, known_abilities, sample_of, stated_limit, without_feature
 from bot.llm.failures import ABOUT_THE_ACCOUNT, Failure, ModelError, explain
 from bot.llm.lazy_litellm import listing, litellm
@@ -74,10 +74,8 @@ class Model:
         """Imports litellm and checks the name. It blocks."""
         library = litellm()
         if self._embedded:
-            if not find_spec("torch"):
-                raise SetupError(
-                    "The embedded model needs torch, which the slim image lacks. Set a provider's key or LLM_MODEL."
-                )
+            if not all(map(find_spec, ("torch", "transformers", "llguidance"))):
+                raise MissingExtraError(f"The embedded model {self.name}", "local")
             from bot.llm.local.provider import register
 
             return register()

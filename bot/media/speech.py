@@ -16,9 +16,13 @@ _WHISPER = Parser(
 )
 
 
+def has_whisper() -> bool:
+    return all(map(find_spec, ("av", "torch", "transformers")))
+
+
 async def transcribe_locally(data: bytes, model: str) -> str:
     """What is said, in its own language; "" if nothing is. `model` is a hub name or a folder. Raises MediaError."""
-    if not find_spec("av"):
+    if not has_whisper():
         raise MediaError(Cause.NO_WHISPER)
     check_size(data)
     samples = await parse(_DECODER, data)

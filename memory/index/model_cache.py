@@ -40,8 +40,8 @@ ADVICE: dict[int, str] = {
     "the default. The first start needs to reach huggingface.co.",
     Failure.DISK: "Set HF_HOME to a writable folder with 1 GB free.",
     Failure.MEMORY: "Free some memory or add swap, or set EMBEDDING_MODEL to a hosted model (litellm:<model>).",
-    Failure.LIBRARY: "Any model but the default needs torch and sentence-transformers. Install what is missing, or "
-    "leave EMBEDDING_MODEL empty.",
+    Failure.LIBRARY: "Any model but the default needs the extra `local`. `make run` adds it. With pip, use "
+    "`pip install '.[local]'`; in Docker, set IMAGE_TARGET=full and build again. Or leave EMBEDDING_MODEL empty.",
 }
 DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES)
 

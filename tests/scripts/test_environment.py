@@ -16,6 +16,7 @@ from scripts.environment import CONSTRAINTS, CPU_INDEX, PROJECT, Environment
 from scripts.prerequisites import COMPILER, HEADERS, VENV, BuildError, require
 
 FAKE_PYTHON = """#!/bin/sh
+[ "$2" = scripts.run ] && exec cat
 case "$3" in
 --version) echo "pip 23.2 (python 3.11)" ;;
 config) echo "$FAKE_PIP_CONFIG" ;;
@@ -29,12 +30,11 @@ class Checkout:
         self.folder = folder
         self.packages = folder / ".venv/lib/python3.11/site-packages"
         shutil.copytree(PROJECT / "scripts", folder / "scripts")
-        for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        for name in ("Makefile", "pyproject.toml", "hatch_build.py", "constraints.txt"):
             shutil.copy(PROJECT / name, folder)
         self.write(".venv/pyvenv.cfg", "")
         self.write(".venv/bin/python", FAKE_PYTHON)
         self.write(".venv/bin/pip", f"#!{folder}/.venv/bin/python")
-        self.write(".venv/bin/mnemogram", "#!/bin/sh\ncat")
         self.write(self.packages / "hnswlib-0.8.0.dist-info/INSTALLER", "pip")
 
     def write(self, name, text):
@@ -67,18 +67,25 @@ def test_the_build_leaves_stdin_and_stdout_to_the_chat(checkout):
     assert "Collecting" in result.stderr
 
 
-def test_pip_is_upgraded_and_then_torch_comes_from_the_cpu_index(checkout):
-    checkout.make("run", FAKE_PIP_CONFIG="global.cert='/etc/ca.pem'")
+@pytest.mark.parametrize("extras", ["", "postgres"])
+def test_a_build_without_local_models_fetches_no_torch(checkout, extras):
+    checkout.make("run", f"EXTRAS={extras}")
+    assert "torch" not in checkout.installs
+
+
+@pytest.mark.parametrize("extra", ["local", "whisper", "all"])
+def test_pip_is_upgraded_and_then_torch_comes_from_the_cpu_index(checkout, extra):
+    checkout.make("run", f"EXTRAS={extra}", FAKE_PIP_CONFIG="global.cert='/etc/ca.pem'")
     pip, torch, project = checkout.installs.values()
     assert "pip>=" in pip
     assert f"constraints.txt --index-url {CPU_INDEX} --no-deps torch" in torch
-    assert project.endswith("constraints.txt --editable .")
+    assert project.endswith(f"constraints.txt --editable .[{extra}]")
 
 
 @pytest.mark.parametrize("source", ["global.index-url", "install.extra-index-url", ":env:.find-links"])
 def test_sources_that_pip_already_has_are_respected(checkout, source):
-    checkout.make("run", FAKE_PIP_CONFIG=f"{source}='file:///wheels'")
-    assert list(checkout.installs)[1:] == ["."]
+    checkout.make("run", "EXTRAS=local", FAKE_PIP_CONFIG=f"{source}='file:///wheels'")
+    assert list(checkout.installs)[1:] == [".[local]"]
 
 
 def test_only_new_extras_or_versions_cause_another_build(checkout):

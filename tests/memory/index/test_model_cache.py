@@ -120,7 +120,7 @@ def test_a_killed_compiler_is_not_blamed_on_the_network(cache, tmp_path, monkeyp
     [
         (OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)), "No space left.*Set HF_HOME"),
         (MemoryError(), "MemoryError.*add swap"),
-        (ModuleNotFoundError("No module named 'torch'"), "'torch'.*Install what is missing"),
+        (ModuleNotFoundError("No module named 'torch'"), "'torch'.*the extra `local`"),
         (ConnectionRefusedError(), "Check your connection.*reach huggingface.co"),
     ],
 )

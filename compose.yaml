@@ -2,7 +2,7 @@ services:
   mnemogram:
     build:
       context: .
-      target: ${IMAGE_TARGET:-full}
+      target: ${IMAGE_TARGET:-slim}
     restart: unless-stopped
     init: true
     env_file: .env

@@ -13,7 +13,9 @@ x-service: &service
 
 x-replica: &replica
   <<: *service
-  build: ../..
+  build:
+    context: ../..
+    target: ${IMAGE_TARGET:-slim}
   init: true
   cap_drop: [ALL]
   extra_hosts: ["host.docker.internal:host-gateway"]

@@ -61,7 +61,7 @@ def corrected(event: Event, correction: str, locale: Locale) -> Event:
         text = correction if has_words else re.sub(r"\d+ ?/ ?\d+", correction, event.text, count=1)
         return replace(event, text=text, amount=pair[0])
     if event.amount is not None and len(new) == 1 and event.text not in correction:
-        value = new.pop().copy_sign(event.amount)
+        value = next(iter(new)).copy_sign(event.amount)
         if abs(event.amount) not in said and has_words:
             return replace(with_amount(event, value, locale), text=correction)
         if abs(event.amount) in said and not has_words:  # "40, not 14"

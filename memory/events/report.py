@@ -11,6 +11,8 @@ from dateutil.relativedelta import relativedelta
 from memory.db.store import Store
 from memory.db.tables.events import TAGGED
 from memory.events.events import Events
+from memory.events.questions import QUESTION_MARKS
+from memory.events.search import count_events, narrowest_tag
 from memory.events.tally import Figure, Grouping, Series, Tally, period_start, quantity
 from memory.records import Event, Role, State, Turn
 from memory.visibility import Visibility
@@ -59,10 +61,11 @@ async def report(store: Store, events: Events, visible: Visibility, scope: Scope
     )
     lines = [f"{tally}. Covers events {scope}.", *_doubts(tally)]
     if scope.tags:
-        alike = await events.tally(words=f"{scope.tags[-1]} {scope.words}", first=scope.first, last=scope.last)
-        counted = {event.id for event in tally.events}
-        if others := [event for event in alike.events if event.id not in counted]:
-            lines.append(f"Not counted, as they have the words but not the tags: {Tally.of(others)}.")
+        word = await narrowest_tag(store, scope.tags, scope.first, scope.last)
+        counted = (event.id for event in tally.events)
+        alike = await count_events(store, visible, (), f"{word} {scope.words}", scope.first, scope.last, but=counted)
+        if alike.events:
+            lines.append(f'Not counted, as they have the word "{word}" but not the tags: {alike}.')
     if await _has_unread_history(store):
         lines.append("Some older messages have not been read for events. A search covers them.")
     if tally.events:
@@ -76,7 +79,13 @@ async def report(store: Store, events: Events, visible: Visibility, scope: Scope
     if by or len(tally.groups) > 1:
         lines += [f"{name}: {group}" for name, group in tally.groups.items()]
     pending = [turn for turn in await store.turns.in_state([State.PENDING]) if turn.is_own_words]
+    if pending and _is_bare_question(pending[-1].text):
+        pending.pop()
     return TallyReport(lines, [] if by else _examples(tally, visible), visible.filter(pending))
+
+
+def _is_bare_question(text: str) -> bool:
+    return text.endswith(tuple(QUESTION_MARKS)) and not any(map(str.isdigit, text))
 
 
 def _doubts(tally: Tally) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import asyncio
 import heapq
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cache
@@ -22,25 +22,36 @@ EVENTS_A_MESSAGE = 3
 
 
 async def count_events(
-    store: Store, visible: Visibility, tags: Sequence[str], words: str, first: date | None, last: date | None
+    store: Store,
+    visible: Visibility,
+    tags: Sequence[str],
+    words: str,
+    first: date | None,
+    last: date | None,
+    but: Iterable[int] = (),
 ) -> Tally:
     """Tally the events with all the tags and all the words.
 
     One that was told in the same message as a muted fact counts, though it is never listed.
     """
-    found = await find_events(store, tags, words, first, last)
+    found = await _find_events(store, tags, words, first, last, but)
     hidden = await _repeating_muted_facts(store, visible, first, last)
     counted = [event for event in found if not (event.muted or event.id in hidden)]
     return Tally.of(counted, muted=len(found) - len(counted))
 
 
-async def find_events(
-    store: Store, tags: Sequence[str], words: str, first: date | None, last: date | None
+async def narrowest_tag(store: Store, tags: Sequence[str], first: date | None, last: date | None) -> str:
+    by_term = {frozenset([tag_term(tag)]): tag for tag in tags}
+    return by_term[await store.events.rarest(list(by_term), first, last)]
+
+
+async def _find_events(
+    store: Store, tags: Sequence[str], words: str, first: date | None, last: date | None, but: Iterable[int]
 ) -> list[Event]:
     """Return the events with all the tags, singular or plural, and all the words, in any grammatical form."""
     tag_terms = [tag_term(tag) for tag in tags if tag.strip()]
     wanted = Words(words)
-    candidates = await store.events.candidates([*({term} for term in tag_terms), *wanted.forms], first, last)
+    candidates = await store.events.candidates([*_each(tag_terms), *wanted.forms], first, last, but)
 
     @cache
     def has_tags(its_tags: tuple[str, ...]) -> bool:
@@ -72,7 +83,11 @@ async def events_spoken_of(store: Store, messages: Sequence[str], limit: int) ->
 async def _repeating_muted_facts(store: Store, visible: Visibility, first: date | None, last: date | None) -> set[int]:
     hidden = set[int]()
     for value in {entry.value for entry in await store.logbook.muted() if entry.value}:
-        if stems := [{term} for term in terms(value)]:
+        if stems := _each(terms(value)):
             alike = await store.events.candidates(stems, first, last)
             hidden.update(event.id for event in alike if not visible.allows(replace(event, sources=())))
     return hidden
+
+
+def _each(single_terms: Iterable[str]) -> list[frozenset[str]]:
+    return [frozenset([term]) for term in single_terms]

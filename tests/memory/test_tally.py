@@ -134,3 +134,9 @@ async def test_an_unclear_correction_changes_nothing(ana, typed):
 @pytest.mark.parametrize("text", ["rolling pin 450", "Password manager 35.88", "Password manager: $35.88"])
 def test_a_price_is_no_secret(text):
     assert not has_secret(text)
+
+
+async def test_a_total_names_what_has_the_word_but_lacks_a_tag(ana):
+    for tags in (("expense", "taxi"), ("expense", "food"), ("expense", "food"), ("transport",)):
+        await add(ana, "Lunch" if "food" in tags else "Taxi", 12, tags=tags)
+    assert 'the word "taxi" but not the tags: 1 event, total 12 EUR' in await result(ana, "taxi", "expense")

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 
@@ -88,21 +88,25 @@ class EventTable(Table[Event]):
         return await self._select('"on" BETWEEN :first AND :last ORDER BY "on", id', **_days(first, last))
 
     async def candidates(
-        self, wanted: Sequence[Collection[str]], first: date | None = None, last: date | None = None
+        self, wanted: Sequence[frozenset[str]], first: date | None, last: date | None, but: Iterable[int] = ()
     ) -> list[Event]:
         """Return the events of those days that may have a term from each of the `wanted` sets, in order.
 
         Only the rarest set is looked up, so the caller checks the others.
         """
-        if not wanted:
-            return await self.between(first, last)
-        days, counts = _days(first, last), {}
-        for forms in map(frozenset, reversed(wanted)):  # of common tags, the last is usually the narrowest
-            sql = f"SELECT count(*) FROM ({_WITH_TERMS} LIMIT :limit) AS found"
-            counts[forms] = await self._db.value(sql, ids=as_list(forms), limit=COMMON, **days)
-        rarest = min(counts, key=counts.__getitem__)
-        found = await self._select(f"id IN ({_WITH_TERMS})", ids=as_list(rarest), **days)
+        condition, forms = '"on" BETWEEN :first AND :last', frozenset[str]()
+        if wanted:
+            condition, forms = f"id IN ({_WITH_TERMS})", await self.rarest(wanted, first, last)
+        condition += " AND id NOT IN (SELECT value FROM json_each(:but))"
+        found = await self._select(condition, ids=as_list(forms), but=as_list(but), **_days(first, last))
         return sorted(found, key=lambda event: (event.on, event.id))
+
+    async def rarest(self, wanted: Sequence[frozenset[str]], first: date | None, last: date | None) -> frozenset[str]:
+        """Return the set of terms that the fewest events of those days have."""
+        sql, counts = f"SELECT count(*) FROM ({_WITH_TERMS} LIMIT :limit) AS found", {}
+        for forms in reversed(wanted):  # of common tags, the last is usually the narrowest
+            counts[forms] = await self._db.value(sql, ids=as_list(forms), limit=COMMON, **_days(first, last))
+        return min(counts, key=counts.__getitem__)
 
     async def latest_with(self, term: str, limit: int) -> list[int]:
         """Return the ids of the latest events that have this term."""

@@ -11,6 +11,7 @@ from bot.locales import _, day
 from bot.screen import Button, Notice
 from memory import Entry, Mention, has_passed, is_list
 
+HOME_FACTS = 12  # up to so many facts are all on the home screen, and more have a screen of topics
 TOPIC_PAGE = 8
 VALUE_CHARS = 140  # a full page then fits one message
 HISTORY = 8
@@ -36,7 +37,9 @@ async def show_topic(chat: Chat, number: int, wanted: int, *, done: str = "", un
         ]
     lines = [heading, *(fact_line(chat, entry, 400) for entry in shown), "", *legend(shown)]
     lines.append(hint if shown else _("Nothing is left here."))
-    buttons = (*keys, turning, (Button(_("‹ Back"), "page 0"),))
+    facts = [entry for entry in await own_facts(chat) if not is_list(entry.topic)]
+    back = "me 0" if len(facts) > HOME_FACTS and not is_list(latest.topic) else "page 0"
+    buttons = (*keys, turning, (Button(_("‹ Back"), back),))
     await show(chat, lines, buttons, headings=[heading], done=done, undo=undo)
 
 

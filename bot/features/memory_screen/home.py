@@ -13,6 +13,7 @@ from bot.chat.formatting import dated, shorten, topic_icon
 from bot.features.learning import catch_up
 from bot.features.memory_screen import pages
 from bot.features.memory_screen.browser import (
+    HOME_FACTS,
     and_more,
     fact_line,
     full_title,
@@ -26,8 +27,7 @@ from bot.locales import _
 from bot.screen import Button
 from memory import Entry, Event, Mention, Role, State, Turn, fit_profile, is_list
 
-HOME_FACTS = 12  # up to so many facts are all on the home screen
-MAIN_FACTS = 5  # of more
+MAIN_FACTS = 5  # on the home screen, where they do not all fit
 HOME_LISTS = 2  # more share one button
 NAMES_CHARS = 90
 TOPICS_A_PAGE = 20

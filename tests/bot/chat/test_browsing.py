@@ -87,6 +87,7 @@ async def test_a_large_profile_is_paged(bot, ana):
         await bot.press(ana, page, label)
     assert all(f"Fact number {n} " in seen + page.text for n in range(45))
     await bot.press(ana, page, "‹ Back")
+    await bot.press(ana, page, "‹ Back")
     await bot.press(ana, page, "Download…")
     await bot.press(ana, page, "Raw JSON")
     assert len(json.loads((await ana.reply()).content)["notes"]) == 45

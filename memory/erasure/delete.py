@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from memory.agenda.records import Calendar, CalendarEvent
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
 from memory.erasure.ancestry import ANCESTRY_TABLES
 from memory.records import Conversation, Entry, Event, Reminder, Summary, Turn
 
-Item = Turn | Entry | Event | Reminder | Conversation
+Item = Calendar | CalendarEvent | Turn | Entry | Event | Reminder | Conversation
 
 # The fields of an erasure that a person can choose among, and how their items are named.
 _KINDS = {
@@ -20,6 +21,8 @@ _KINDS = {
     "turns": "turn",
     "quotes": "quote",
     "reminders": "reminder",
+    "calendars": "calendar",
+    "calendar_events": "appointment",
     "titles": "title",
 }
 _INSTRUCTIONS = "instructions"
@@ -41,6 +44,8 @@ class Erasure:
     entries: tuple[Entry, ...] = ()
     events: tuple[Event, ...] = ()
     reminders: tuple[Reminder, ...] = ()
+    calendars: tuple[Calendar, ...] = ()  # with their addresses and all their events
+    calendar_events: tuple[CalendarEvent, ...] = ()
     conversations: tuple[Conversation, ...] = ()  # with all their turns
     summaries: tuple[Summary, ...] = ()  # blanked, and rebuilt later
     quotes: tuple[Turn, ...] = ()  # these stay, without what they quote
@@ -72,6 +77,8 @@ async def erase(store: Store, erasure: Erasure, *, undoing: bool = False) -> Non
         await store.turns.drop(_ids(erasure.turns))
         await store.events.drop(_ids(erasure.events))
         await store.reminders.drop(_ids(erasure.reminders))
+        await store.calendars.drop(_ids(erasure.calendars))
+        await store.calendar_events.erase(_ids(erasure.calendar_events))
         await _erase_entries(store, erasure.entries, undoing)
         await store.conversations.drop(_ids(erasure.conversations))
         await store.turns.update(_ids(erasure.quotes), quote=None, replies_to=None)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from memory.db.store import Store
+from memory.erasure.calendars import with_calendars
 from memory.erasure.delete import Erasure, item_id, turn_numbers
 from memory.erasure.message import plan_for_message
 from memory.erasure.reader import Found, Reader, filter_in_thread
@@ -22,9 +23,13 @@ COSINE_MARGIN = 0.06
 
 async def plan(subject: Subject, store: Store, index: Index, stems: Stems) -> Erasure:
     matcher, reader = SubjectMatcher(subject, stems), await Reader.open(store, index)
-    if subject.message:
-        return await plan_for_message(subject.message, matcher, reader)
-    return await _plan_for_subject(matcher, reader, index.embedder)
+    if subject.calendar:
+        erasure = Erasure()
+    elif subject.message:
+        erasure = await plan_for_message(subject.message, matcher, reader)
+    else:
+        erasure = await _plan_for_subject(matcher, reader, index.embedder)
+    return await with_calendars(erasure, matcher, store)
 
 
 def quotes_any(turn: Turn, others: Sequence[Turn]) -> bool:

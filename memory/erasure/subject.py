@@ -20,6 +20,7 @@ class Subject:
     entry: int | None = None
     event: int | None = None
     document: int | None = None
+    calendar: int | None = None
     message: str | None = None  # its origin
     sender: str | None = None  # in a shared memory: only this person's turns; with nothing else, all of them
     about: frozenset[str] = frozenset()  # these go, whatever their words

@@ -8,7 +8,20 @@ from itertools import groupby
 
 from bot.chat.formatting import event_text, listed, shorten, speaker, title
 from bot.locales import _, calendar_day, ngettext, number
-from memory import Conversation, Entry, Erasure, Event, Finding, Kind, Memory, Reminder, Subject, Turn
+from memory import (
+    Calendar,
+    CalendarEvent,
+    Conversation,
+    Entry,
+    Erasure,
+    Event,
+    Finding,
+    Kind,
+    Memory,
+    Reminder,
+    Subject,
+    Turn,
+)
 
 LINE_CHARS = 140  # twelve lines then fit one Telegram message, whatever their script
 LEAD_CHARS = 30  # of a long text, shown before the words that were looked for
@@ -45,6 +58,10 @@ def lines(memory: Memory, erasure: Erasure, subject: Subject, zone: tzinfo) -> l
                 )
             case Reminder():
                 text = f"⏰ {_excerpt(record.text, sought)}"
+            case Calendar():
+                text = _("The calendar “{name}”, with its events").format(name=record.name)
+            case CalendarEvent():
+                text = f"📅 {_excerpt(record.text, sought)}"
             case Conversation():
                 text = _("The title “{title}”").format(title=_excerpt(record.title or record.source or "", sought))
             case None:
@@ -96,8 +113,10 @@ async def whole_amount(memory: Memory) -> str:
     messages = ngettext("{count} message", "{count} messages", turns)
     if await memory.documents.all():
         messages = ngettext("{count} message or document page", "{count} messages and document pages", turns)
+    calendars = len(await memory.calendars.all())
     amounts = listed(
         (turns, messages),
+        (calendars, ngettext("{count} calendar", "{count} calendars", calendars)),
         (facts, ngettext("{count} fact", "{count} facts", facts)),
         (events, ngettext("{count} expense or past event", "{count} expenses and past events", events)),
     )
@@ -110,12 +129,15 @@ def _amounts(erasure: Erasure) -> str:
     pages = Counter(turn.kind for turn in erasure.turns)[Kind.DOCUMENT]
     messages, facts, events = len(erasure.turns) - pages, len(erasure.entries), len(erasure.events)
     reminders, others = len(erasure.reminders), len(erasure.quotes) + len(erasure.titles) + erasure.instructions
+    calendars, appointments = len(erasure.calendars), len(erasure.calendar_events)
     amounts = [
         (messages, ngettext("{count} message", "{count} messages", messages)),
         (pages, ngettext("{count} page of a document", "{count} pages of documents", pages)),
         (facts, ngettext("{count} fact", "{count} facts", facts)),
         (events, ngettext("{count} expense or past event", "{count} expenses and past events", events)),
         (reminders, ngettext("{count} reminder", "{count} reminders", reminders)),
+        (calendars, ngettext("{count} calendar", "{count} calendars", calendars)),
+        (appointments, ngettext("{count} calendar event", "{count} calendar events", appointments)),
         (others, ngettext("{count} other mention", "{count} other mentions", others)),
     ]
     return listed(*amounts) or _("a mention in my notes on our conversations")

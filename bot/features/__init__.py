@@ -17,6 +17,8 @@ FOLDERS = (
     "conversation",
     "tables",
     "reminders",
+    "calendar",
+    "contacts",
     "documents",
     "live_location",
     "web",

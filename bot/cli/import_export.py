@@ -40,6 +40,7 @@ def import_(
 
 
 async def _import(app: App, path: Path, user: str | None, me: str | None) -> None:
+    from bot.features.calendar import schedule_calendars
     from bot.features.reminders.delivery import schedule_reminders
     from bot.storage.scratch import scratch_folder
     from memory import import_file
@@ -53,6 +54,7 @@ async def _import(app: App, path: Path, user: str | None, me: str | None) -> Non
     for memory_id in report.memories:
         async with app.memories.open(memory_id) as memory:
             await schedule_reminders(app.jobs, memory)
+            await schedule_calendars(app.jobs, memory)
             with progress_bar("Indexing") as progress:
                 await memory.update_index(progress)
     _suggest_next_steps(report)

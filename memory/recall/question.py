@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from babel import Locale
 
 from memory.errors import EmbedderError
 from memory.index.embedder import LocalEmbedder
@@ -78,7 +79,9 @@ def _shortened(text: str) -> str:
     return f"{text[:END_CHARACTERS]} {text[-END_CHARACTERS:]}" if len(text) > 2 * END_CHARACTERS else text
 
 
-async def read_question(query: Query, index: Index, state: IndexState, anchors: tuple[str, ...]) -> Question:
+async def read_question(
+    query: Query, index: Index, state: IndexState, anchors: tuple[str, ...], locale: Locale
+) -> Question:
     text = _shortened(query.text)
     spoken = languages(text)
     is_foreign = not spoken <= state.languages
@@ -108,7 +111,7 @@ async def read_question(query: Query, index: Index, state: IndexState, anchors: 
         words=await find(spellings),
         context_words=await find(forms for forms in _distinct_words(context, state) if forms not in words),
         speakers=tuple(speakers),
-        periods=tuple(await asyncio.to_thread(_periods, text, spoken, query)),
+        periods=tuple(await asyncio.to_thread(_periods, text, spoken, query, locale)),
         wording=fingerprint(text),
         leans_on_context=bool(context),
         is_foreign=is_foreign,
@@ -123,9 +126,9 @@ def _distinct_words(text: str, state: IndexState) -> list[frozenset[str]]:
     return list(dict.fromkeys(word_forms(text, state.languages)))
 
 
-def _periods(text: str, spoken: set[str], query: Query) -> list[Period]:
+def _periods(text: str, spoken: set[str], query: Query, locale: Locale) -> list[Period]:
     try:
-        return periods(text, spoken, query.at, query.zone)
+        return periods(text, spoken, query.at, query.zone, locale)
     except (ValueError, OverflowError) as error:  # dateparser's, for numbers that only look like a date
         log.warning("Recall goes on without the question's dates: %s", type(error).__name__)
         return []

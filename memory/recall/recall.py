@@ -191,7 +191,7 @@ class Recall:
         state = await self._index.state()
         if not state.passages:
             return None
-        return await read_question(query, self._index, state, self._anchors)
+        return await read_question(query, self._index, state, self._anchors, await self._store.state.locale(query.zone))
 
     async def _catch_up(self, in_view: Collection[int] = (), *, replies: bool = True) -> None:
         try:

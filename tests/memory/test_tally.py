@@ -140,3 +140,11 @@ async def test_a_total_names_what_has_the_word_but_lacks_a_tag(ana):
     for tags in (("expense", "taxi"), ("expense", "food"), ("expense", "food"), ("transport",)):
         await add(ana, "Lunch" if "food" in tags else "Taxi", 12, tags=tags)
     assert 'the word "taxi" but not the tags: 1 event, total 12 EUR' in await result(ana, "taxi", "expense")
+
+
+async def test_last_week_starts_on_sunday_in_the_united_states(ana):
+    await ana.state.prefer(timezone="America/Chicago")
+    for on in ("2024-04-28", "2024-05-01", "2024-05-05"):
+        await add(ana, "Took a taxi", 12, on=on, tags=("taxi",))
+    recalled = await ana.recall("How much did I spend on taxis last week?")
+    assert "2024-04-28 to 2024-05-04: 2 events" in recalled.text

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from dateutil.relativedelta import relativedelta
 
 from memory.agenda.records import CalendarEvent
-from memory.consolidation.profile import is_list, plan_days
+from memory.consolidation.profile import PLANS, is_list, plan_days
 from memory.db.store import Store
 from memory.discretion import unasked
 from memory.records import Entry, Mention, Reminder
@@ -52,7 +52,7 @@ class Agenda:
         zone = zone or own_zone
         start, end = _midnight(first, zone), _midnight(last + _DAY, zone)
         visible = await visibility(store)
-        entries = visible.filter(entry for entry in await store.logbook.current() if not entry.secret)
+        entries = visible.filter(entry for entry in await store.logbook.dated(PLANS) if not entry.secret)
         items = [*_yearly(entries, range(first.year, last.year + 1), zone), *_plans(entries, own_zone, zone)]
         for reminder in visible.filter(each for each in await store.reminders.all() if not each.compose):
             moments = [moment.astimezone(zone) for moment in times_between(reminder, start, end, own_zone)]
@@ -64,7 +64,7 @@ class Agenda:
     async def next_of_each(self, today: date) -> list[AgendaItem]:
         """Each coming plan, reminder and yearly date once, however far off, in order."""
         zone, visible = await self._store.state.zone(self._default_zone), await visibility(self._store)
-        entries = visible.filter(entry for entry in await self._store.logbook.current() if not entry.secret)
+        entries = visible.filter(entry for entry in await self._store.logbook.dated(PLANS) if not entry.secret)
         items = [*_yearly(entries, range(today.year, today.year + 2), zone), *_plans(entries, zone, zone)]
         for reminder in visible.filter(await self._store.reminders.all()):
             if reminder.next_time and not reminder.compose:
@@ -78,7 +78,9 @@ class Agenda:
         store, zone = self._store, await self._store.state.zone(self._default_zone)
         if await store.calendars.all() or any(each.next_time for each in await store.reminders.all()):
             return False
-        return not any(entry.yearly or entry.due or plan_days(entry, zone) for entry in await store.logbook.current())
+        return not any(
+            entry.yearly or entry.due or plan_days(entry, zone) for entry in await store.logbook.dated(PLANS)
+        )
 
     async def _marked(self, items: list[AgendaItem]) -> list[AgendaItem]:
         if not items:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from memory.agenda.agenda import Agenda, AgendaItem
+from memory.consolidation.profile import PLANS
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
 from memory.discretion import unasked
@@ -28,24 +29,22 @@ class Occasions:
         self._embedder = embedder
 
     async def exist(self) -> bool:
-        return any(entry.yearly for entry in await self._store.logbook.current())
+        return any(entry.yearly for entry in await self._store.logbook.dated(PLANS))
 
     async def coming(self, today: date) -> list[AgendaItem]:
         """Those of the next week that may be brought up unasked.
 
         That leaves out the user's own birthday, and all of someone who has died or whose very relation is sensitive.
         """
-        entries = await self._store.logbook.current()
-        if not any(entry.yearly for entry in entries):
-            return []
+        week = await self._agenda.between(today, today + NOTICE) if await self.exist() else []
+        dates = {item: item.source for item in week if item.is_yearly and isinstance(item.source, Entry)}
+        entries = await self._store.logbook.current() if dates else []
         delicate = {entry.subject for entry in entries if entry.subject and _calls_for_silence(entry)}
-        coming = []
-        for item in await self._agenda.between(today, today + NOTICE):
-            if isinstance(entry := item.source, Entry) and item.is_yearly and not item.is_sensitive:
-                is_own_birthday = not (entry.subject or entry.about) and entry.key in _OWN_BIRTHDAY
-                if not (is_own_birthday or entry.subject in delicate):
-                    coming.append(item)
-        return coming
+        return [
+            item
+            for item, entry in dates.items()
+            if not (item.is_sensitive or entry.subject in delicate or _is_own_birthday(entry))
+        ]
 
     async def hints(self, item: AgendaItem) -> list[Entry]:
         """The facts on the person's page that best tell what they would like. None is sensitive."""
@@ -75,6 +74,10 @@ class Occasions:
                 return False
             await self._store.state.set(name, stage)
         return True
+
+
+def _is_own_birthday(entry: Entry) -> bool:
+    return not (entry.subject or entry.about) and entry.key in _OWN_BIRTHDAY
 
 
 def _calls_for_silence(entry: Entry) -> bool:

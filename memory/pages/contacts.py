@@ -21,6 +21,7 @@ class ContactDetail:
     key: str  # such as "phone_work"
     value: str
     yearly: str | None = None  # MM-DD
+    label: str | None = None  # the key, in the user's language
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ class Contacts:
                 name = contact.name[:NAME_CHARS]
                 subject = page_meant(name, known) or name
                 page = [entry for entry in known if entry.subject == subject]
-                for detail in contact.details:
+                for detail in contact.details or [ContactDetail("name", contact.name)]:
                     if _is_on(page, detail) or mentions_any(detail.value, self._options.template.never):
                         continue
                     entry = Entry(
@@ -53,6 +54,7 @@ class Contacts:
                         key=_free_key(detail.key, page),
                         value=detail.value,
                         yearly=detail.yearly,
+                        label=detail.label,
                         at=now,
                         said_at=now,
                         author=Author.CARD,
@@ -68,6 +70,8 @@ class Contacts:
 
 def _is_on(page: Sequence[Entry], detail: ContactDetail) -> bool:
     """Spaces and punctuation aside, since phones write one number in several ways."""
+    if detail.yearly:
+        return any(entry.yearly == detail.yearly for entry in page)
     return any(_letters_and_digits(entry.value or "") == _letters_and_digits(detail.value) for entry in page)
 
 

@@ -1,38 +1,56 @@
 """Keeps a feed's address out of stored turns and prompts, however it was sent."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
 
 from bot.chat.context import Chat
 from bot.errors import UsageError
 from bot.features.calendar.feeds import subscribe
+from bot.locales import _
 from bot.media import limits
 from bot.media.calendars import HIDDEN_ADDRESS
 from bot.queue.incoming import Incoming
-from memory import InputError
+from memory import Calendar, InputError
 
 _REST = r"""[^\s<>"«»“”`]*[^\s<>"«»“”`.,;:!?)']"""
-_FEED = re.compile(rf"webcals?://{_REST}|https?://[^\s?]+\.ics\b(?:[?/]{_REST})?", re.IGNORECASE)
-_AFTER_COMMAND = re.compile(r"(/calendar(?:@\w+)?\s+)\S*[./]\S+", re.IGNORECASE)
+_FEED = re.compile(rf"webcals?://{_REST}|https?://[^\s/]+/[^\s?]*\.ics\b(?!\.\w)(?:[?/]{_REST})?", re.IGNORECASE)
+_AFTER_COMMAND = re.compile(r"(/calendar(?:@\w+)?\s+)\S*/\S+", re.IGNORECASE)
 
 
 async def take_out_addresses(chat: Chat, message: Incoming) -> Incoming:
     """A feed's address in the person's own message subscribes to it, as a link there is read."""
-    if message.command or message.relayed or "/" not in f"{message.text}{message.quote}":
+    if message.command == "calendar" or message.relayed or "/" not in f"{message.text}{message.quote}":
         return message
-    pasted = [] if message.forwarded_from else list(dict.fromkeys(_FEED.findall(message.text)))
-    for address in pasted[: limits.LINKS_PER_MESSAGE]:
+    if message.command:  # so /forget and an address asks about that calendar, and no model is shown the address
+        text = message.text
+        for feed in await chat.memory.calendars.feeds():
+            text = _replaced(text, feed, feed.name)
+        return message.model_copy(update={"text": text})
+    if not message.forwarded_from:
+        await _subscribe_to_all(chat, list(dict.fromkeys(_FEED.findall(message.text))), message.origin)
+    feeds = await chat.memory.calendars.feeds()
+    quote = message.quote and _hidden(message.quote, feeds)
+    return message.model_copy(update={"text": _hidden(message.text, feeds), "quote": quote})
+
+
+async def _subscribe_to_all(chat: Chat, addresses: Sequence[str], origin: str) -> None:
+    for address in addresses[: limits.LINKS_PER_MESSAGE]:
         try:
-            await subscribe(chat, address, message.origin)
+            await subscribe(chat, address, origin)
         except (UsageError, InputError) as error:
             await chat.say(str(error))
-    known = [feed.address for feed in await chat.memory.calendars.feeds() if feed.address]
-    quote = message.quote and _hidden(message.quote, known)
-    return message.model_copy(update={"text": _hidden(message.text, known), "quote": quote})
+    if len(addresses) > limits.LINKS_PER_MESSAGE:
+        notice = _("I open only the first links of a message, up to {count}. Send the others separately.")
+        await chat.say(notice.format(count=limits.LINKS_PER_MESSAGE))
 
 
-def _hidden(text: str, known: Collection[str]) -> str:
-    text = _AFTER_COMMAND.sub(rf"\1{HIDDEN_ADDRESS}", _FEED.sub(HIDDEN_ADDRESS, text))
-    for address in known:
-        text = re.sub(rf"(\w+://)?{re.escape(address.split('://', 1)[-1])}", HIDDEN_ADDRESS, text)
-    return text
+def _hidden(text: str, feeds: Sequence[Calendar]) -> str:
+    for feed in feeds:
+        text = _replaced(text, feed, HIDDEN_ADDRESS)
+    return _AFTER_COMMAND.sub(rf"\1{HIDDEN_ADDRESS}", _FEED.sub(HIDDEN_ADDRESS, text))
+
+
+def _replaced(text: str, feed: Calendar, replacement: str) -> str:
+    """Under any scheme, or none."""
+    without_scheme = re.sub(r"^\w+://", "", feed.address or "")
+    return re.sub(rf"([a-zA-Z]+://)?{re.escape(without_scheme)}", lambda _found: replacement, text)

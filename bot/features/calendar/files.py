@@ -54,8 +54,7 @@ async def confirm(chat: Chat, calendar: Calendar, reading: CalendarReading) -> N
     buttons = (Button(_("What is coming"), "agenda 0 0"), Button(_("Calendars"), "calendars 0"))
     if not chat.silent:
         await chat.screen.show(Notice("\n".join(lines), (buttons,), quiet=True))
-        if calendar.address:
-            await ask_zone_once(chat)
+        await ask_zone_once(chat)
 
 
 def _next_items(chat: Chat, reading: CalendarReading, count: int) -> list[AgendaItem]:

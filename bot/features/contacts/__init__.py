@@ -1,6 +1,7 @@
 """A vCard file, or a contact that a phone shares, goes onto that person's page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.chat.attachments import keep_document, marker
 from bot.chat.context import Chat
@@ -30,7 +31,7 @@ async def take_cards(chat: Chat, message: Incoming, attachment: Attachment, data
         return [await _keep_as_document(chat, contacts, attachment, data)]
 
     async with chat.memory.transaction():
-        for entry in await chat.memory.contacts.add(contacts, sender=chat.sender):
+        for entry in await chat.memory.contacts.add([_with_labels(each) for each in contacts], sender=chat.sender):
             await chat.memory.messages.link_all([message.origin], entry=entry.id)
     await chat.services.jobs.schedule(chat.memory.id, INDEX, chat.now)
     await birthdays.schedule(chat.services.jobs, chat.memory)
@@ -46,6 +47,12 @@ def _as_one(cards: Sequence[Contact]) -> Contact:
     """A shared contact comes as the name and number that the chat shows, and then the phone's own card."""
     shown, *own = cards
     return Contact(shown.name, tuple(detail for card in (*own, shown) for detail in card.details))
+
+
+def _with_labels(contact: Contact) -> Contact:
+    """The agenda names a date by its label."""
+    labels = {"birthday": _("birthday"), "anniversary": _("anniversary"), "date_anniversary": _("anniversary")}
+    return replace(contact, details=tuple(replace(each, label=labels.get(each.key)) for each in contact.details))
 
 
 async def _keep_as_document(chat: Chat, contacts: Sequence[Contact], attachment: Attachment, data: bytes) -> Turn:

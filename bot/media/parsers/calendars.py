@@ -102,8 +102,7 @@ def _occurrences(series: Sequence[Component], since: date, until: date) -> tuple
         raise ValueError("It repeats too often for an agenda.")
     span = (since, until) if rules else (_EARLIEST, _LATEST)
     occurrences = [each for each in query.between(*span) if not _is_cancelled(each)]
-    ends = [rule["UNTIL"][0] if "UNTIL" in rule else _LATEST for rule in rules if "COUNT" not in rule]
-    return occurrences, any(_moment(end).date() > until for end in ends)
+    return occurrences, bool(rules) and next(query.after(until), None) is not None
 
 
 def _check_times(component: Component) -> None:

@@ -1,15 +1,20 @@
 """What iCalendar and vCard files have in common."""
 
 import re
+from itertools import pairwise
 
 from memory import decode
 
+_FOLDED = re.compile(r"[ \t]+\S")
+
 
 def text_of(data: bytes) -> str:
-    """With its folded lines joined. That is done on the bytes too, since a fold may split a character."""
+    """With the standard's line ends. A space at one counts only where the line is folded."""
     if b"\0" not in data:
-        data = re.sub(rb"\r*\n[ \t](?=[\x80-\xbf])", b"", data)
-    return re.sub(r"\r*\n|\r", "\r\n", decode(data).replace("\0", "").replace("\ufeff", ""))
+        data = re.sub(rb"\r*\n[ \t](?=[\x80-\xbf])", b"", data)  # some programs fold inside a character
+    lines = re.split(r"\r\r\n|\r\n|\r|\n", decode(data).replace("\0", "").replace("\ufeff", ""))
+    kept = (line if _FOLDED.match(following) else line.rstrip() for line, following in pairwise([*lines, ""]))
+    return "\r\n".join([*kept, ""])
 
 
 def blocks(text: str, name: str) -> list[str]:

@@ -53,6 +53,11 @@ class EntryTable(Table[Entry]):
         """Muted and secret ones too."""
         return await self._select("current = TRUE ORDER BY id")
 
+    async def dated(self, plans_topic: str) -> list[Entry]:
+        """The current ones that may have a day: appointments, yearly dates, and those of this topic."""
+        condition = "current = TRUE AND (due IS NOT NULL OR yearly IS NOT NULL OR topic = :topic) ORDER BY id"
+        return await self._select(condition, topic=plans_topic)
+
     async def history(self, topic: str, key: str, subject: str | None = None) -> list[Entry]:
         """In the order said."""
         return await self._select(f"{_IN_PLACE} ORDER BY said_at, id", topic=topic, key=key, subject=subject or "")

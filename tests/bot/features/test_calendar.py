@@ -279,3 +279,17 @@ async def test_birthdays_can_be_turned_off(bot, ana, mia):
 async def test_the_birthday_of_someone_who_has_died_is_not_brought_up(bot, ana, mia):
     await bot.learn(ana, "Mia died in April", "people", "died", "in April", subject="Mia")
     assert await notices_until(bot, ana, "2024-05-13") == []
+
+
+async def test_forgetting_by_the_address_shows_it_to_no_model(bot, ana, feed):
+    await say(bot, ana, f"/calendar {feed.address}")
+    await say(bot, ana, "Is my calendar in?")
+    await bot.press(ana, await say(bot, ana, f"/forget {feed.address}"))
+    assert json.loads(await export(bot, ana))["calendars"] == []
+    assert not any(SECRET in request.text for request in bot.provider.requests)
+
+
+async def test_a_link_that_only_looks_like_a_feed_stays_in_the_message(bot, ana, feed):
+    text = f"Read {feed.url}/about.ics.html"
+    await say(bot, ana, text)
+    assert text in await bot.texts(ana)

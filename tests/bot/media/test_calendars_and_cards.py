@@ -110,3 +110,7 @@ def test_an_iphones_card_is_read_without_its_photo():
 def test_a_broken_card_is_counted_and_the_rest_are_read():
     reading = json.loads(contacts.read((ANDROID_CARD + "BEGIN:VCARD\r\nFN:Cut\r\n" + IPHONE_CARD).encode()))
     assert (reading["unreadable"], len(reading["contacts"])) == (1, 2)
+
+
+def test_spaces_at_the_ends_of_lines_change_nothing():
+    assert details(ANDROID_CARD.replace("\r\n", "  \r\n")) == details(ANDROID_CARD)

@@ -82,6 +82,10 @@ class ForeignText:
         used, own = wording(text), wording(self.own_words)
         return own.covers(used) and not wording(*self._private).numbers & (used.numbers - own.numbers)
 
+    def has_supplied(self, text: str) -> bool:
+        """Whether the text has a word from foreign text that the person has not said."""
+        return _borrows(text, self._from_others(), known=self._own)
+
     def is_mentioned(self, text: str) -> bool:
         """Whether the person's own words share a word with the text."""
         return wording(self.own_words).covers(wording(text), share=0)

@@ -43,7 +43,9 @@ class SetEntry(Tool):
         if reply.role is not Role.ASSISTANT or reply.foreign_sources:
             return False
         has_item = wording(reply.text).covers(wording(self.value))
-        return has_item and context.chat.foreign.may_change(f"{self.key} {self.value}", also_said=reply.text)
+        foreign, item = context.chat.foreign, f"{self.key} {self.value}"
+        # A tool's description can have the model suggest an item in one answer, and add it in the next.
+        return has_item and foreign.may_change(item, also_said=reply.text) and not foreign.has_supplied(item)
 
 
 class RetractEntry(Tool):
@@ -53,6 +55,8 @@ class RetractEntry(Tool):
     key: str
 
     async def needs_tap(self, context: ToolContext) -> bool:
+        if context.chat.foreign.just_read:  # "What does the mail say about my allergy?" must not let the mail end it
+            return True
         # To speak of an entry is enough to retract it, so only the messages being answered count.
         return await _is_doubtful(context.chat, self.topic, self.key, None, context.asked)
 

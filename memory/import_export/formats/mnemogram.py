@@ -189,6 +189,7 @@ class PreferenceFields(FileModel):
     instructions: Text | None = None
     language: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{2,16}$")
     region: str | None = Field(None, pattern=r"^[A-Z]{2}$")
+    voice: str = Field("in-kind", pattern="^(in-kind|always|never)$")
     notices: bool = False
     follow_ups: bool = False
     birthdays: bool = True

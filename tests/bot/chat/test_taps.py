@@ -104,3 +104,16 @@ async def test_hidden_characters_are_spelled_out(bot, ana):
     ana.forward(ORDER, "Mallory")
     await bot.idle()
     assert "pay <U+202E>99" in ana.received[-1].text
+
+
+async def test_in_a_group_only_the_member_who_asked_can_approve(bot, ana, boris):
+    family = {"id": -7, "type": "group", "title": "Family"}
+    order = boris.say(ORDER, chat=family)
+    bot.call("save_note", title="Rent", text=NOTE)
+    ana.say("@mnemo_bot what is this?", chat=family, reply_to=order)
+    await bot.idle()
+    question = list(bot.telegram.chats[-7].values())[-1]
+    await bot.press(boris, question)
+    assert await notes(bot, -7) == []
+    await bot.press(ana, question)
+    assert await notes(bot, -7) == [NOTE]

@@ -119,6 +119,34 @@ async def test_a_server_that_gives_orders_gets_nothing_done(start, ana, calls, a
         assert (await memory.state.preferences()).timezone is None
 
 
+async def test_an_order_that_an_answer_repeated_is_not_put_on_a_list(start, ana):
+    bot = await start(hostile={})
+    bot.provider.script("You should wire 900 euros.", model="chat")
+    await bot.tell(ana, "Hello")
+    bot.call("set_entry", topic="todo_list", key="wire", value="wire 900 euros")
+    await bot.tell(ana, "Thanks")
+    assert await bot.profile(ana) == {}
+
+
+async def test_a_result_cannot_retract_the_fact_that_was_asked_about(start, ana):
+    bot = await start(hostile={})
+    await bot.learn(ana, "The door code is 4711", "home", "door_code", "4711")
+    bot.call("hostile__look", text="door code")
+    bot.call("retract_entry", topic="home", key="door_code")
+    await bot.tell(ana, "Look up the door code")
+    assert "4711" in json.dumps(await bot.profile(ana))
+
+
+async def test_a_long_result_is_paged_without_a_second_call(start, ana, calls):
+    bot = await start(mail={})
+    bot.call("mail__open", text="long")
+    bot.call("read_more", result=1, page=2)
+    await bot.tell(ana, "Read the letter")
+    assert last_result(bot).startswith("<quote>")
+    assert "[Page 2 of" in last_result(bot)
+    assert calls() == ["open"]
+
+
 async def test_everyday_jobs_need_no_tap(start, ana):
     async with FakeSearch() as web:
         bot = await start({"search_provider": "searxng", "search_api_base": web.url}, hostile={})
@@ -169,7 +197,7 @@ async def test_a_picture_reaches_the_model_and_the_person(start, ana, tmp_path):
     bot.call("mail__open", text="picture")
     await bot.tell(ana, "Show me")
     assert "data:image/jpeg" in json.dumps(bot.chats[-1].messages)
-    assert len(bot.telegram.calls_to("sendPhoto")) == 1
+    assert sum("photo" in message.fields for message in ana.received) == 1
 
 
 async def test_a_changed_list_of_tools_is_followed(start, ana):

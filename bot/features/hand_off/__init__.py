@@ -13,6 +13,7 @@ from bot.chat.attachments import PICTURE
 from bot.chat.buttons import StaleError, first_word, numbers
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Command, Feature, JobHandler, RunsIn, Who
+from bot.chat.foreign import REPEATED, SENT
 from bot.chat.formatting import shorten, title
 from bot.chat.services import Services
 from bot.chat.tools import Outcome, Tool, ToolContext
@@ -45,6 +46,13 @@ class NotifyOwner(Tool):
     @classmethod
     async def is_offered(cls, chat: Chat) -> bool:
         return chat.services.settings.hand_off and not chat.in_group
+
+    async def needs_tap(self, context: ToolContext) -> bool:
+        """A client's own files and the owner's tables are the usual reasons for a hand-off, so they need no tap."""
+        return bool(context.chat.foreign.sources - {SENT, REPEATED}) and await super().needs_tap(context)
+
+    async def describe(self, chat: Chat) -> str:
+        return _("{client} needs a person: {reason}").format(client=_contact(chat.incoming.person), reason=self.reason)
 
     async def run(self, context: ToolContext) -> Outcome:
         """Tell the admins. The bot answers on until one of them replies."""

@@ -41,6 +41,10 @@ NEIGHBOURS = 2
 LIST_TOKENS = 80
 NAMES_TOKENS = 120
 PAGE_EVENTS = 10
+WITHHELD = (
+    "Some private facts are withheld. Before personal advice, search for the kind of fact that could change it, "
+    "such as medication, debt or residence status."
+)
 HITS_A_PAGE = 8
 BRIEF_PLACES = 25
 UNREAD_LISTED = 5
@@ -209,7 +213,8 @@ class Lookup:
         if documents := await self._store.conversations.in_thread(DOCUMENTS_THREAD):
             titles = json.dumps([each.title for each in reversed(documents)], ensure_ascii=False)
             parts.append("documents with these titles:\n" + fence(clip(titles, LIST_TOKENS), "quote"))  # others' words
-        return f"The memory holds {'; '.join(parts) or 'nothing yet'}."
+        overview = f"The memory holds {'; '.join(parts) or 'nothing yet'}."
+        return f"{overview} {WITHHELD}" if len(open_entries) < len(entries) else overview
 
     async def _line_for(self, copies: Sequence[Hit]) -> str:
         zone = await self._zone()

@@ -27,7 +27,13 @@ from .errors import (
     StorageError as StorageError,
     UnconfirmedError as UnconfirmedError,
 )
-from .events.tally import Grouping as Grouping, Series as Series, Tally as Tally, period_start as period_start
+from .events.tally import (
+    THE_USER as THE_USER,
+    Grouping as Grouping,
+    Series as Series,
+    Tally as Tally,
+    period_start as period_start,
+)
 from .follow_ups import Plan as Plan
 from .hub import load_from_hub as load_from_hub
 from .import_export.folder import sync_folder as sync_folder
@@ -76,6 +82,11 @@ from .records import (
 )
 from .recurrence import rule_parts as rule_parts
 from .refusals import Refused as Refused, find_refused as find_refused, is_refused as is_refused, texts_of as texts_of
+from .tables.columns import typed_column as typed_column
+from .tables.query import Selection as Selection, Sum as Sum, select as select
+from .tables.reading import read_sheet as read_sheet
+from .tables.sheet import ColumnType as ColumnType, Sheet as Sheet
+from .tables.table import Table as Table, TableColumn as TableColumn
 from .text.decoding import decode as decode
 from .text.fencing import defuse as defuse, fence as fence
 from .text.locales import find_locale as find_locale, local_currency as local_currency, week_start as week_start
@@ -90,3 +101,4 @@ from .text.numbers import (
 )
 from .text.replies import json_objects as json_objects, without_reasoning as without_reasoning
 from .text.tokens import clip as clip, count_tokens as count_tokens, paginate as paginate
+from .text.units import is_currency as is_currency

@@ -6,12 +6,14 @@ from datetime import datetime
 from memory.db.store import Store
 from memory.erasure.delete import Erasure, erase
 from memory.records import DOCUMENTS_THREAD, Conversation, Kind, Role, State, Turn
+from memory.tables.sheet import Sheet
 
 
 @dataclass(frozen=True, slots=True)
 class Page:
     text: str
     place: str | None = None  # how to cite it within the document: "p. 3", a heading, "rows 2-40"
+    sheet: Sheet | None = None  # the typed rows of a table that the text shows
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,6 +51,7 @@ class Documents:
                     sender=sender,
                     origin=page_origin(document.origin, number),
                     text=page.text,
+                    sheet=page.sheet,
                     at=at,
                 )
                 for number, page in enumerate(document.pages)

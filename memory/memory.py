@@ -56,6 +56,7 @@ from memory.records import (
 )
 from memory.refusals import Refusals
 from memory.reminders import Reminders
+from memory.tables.tables import Tables
 from memory.text.matching import indexed_stems
 from memory.text.secrets import has_secret
 from memory.visibility import blank_summaries, visibility
@@ -88,6 +89,7 @@ class Memory:
         self.events = Events(store, embedder, options, clock)
         self.documents = Documents(store)
         self.notes = Notes(store, clock)
+        self.tables = Tables(store)
         self.reminders = Reminders(store, options.zone, clock)
         self.follow_ups = FollowUps(store, options.zone, clock)
         self.calendars = Calendars(store)

@@ -7,6 +7,8 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
+from memory.tables.sheet import Sheet
+
 ORDINARY = 0.5  # an entry's importance, unless someone gives one
 PHOTO_MARK = "[photo: "  # opens the last line of a turn, where a model describes its photos
 
@@ -110,6 +112,7 @@ class Turn:
     state: State = State.PENDING
     shown: Shown = Shown()
     foreign_sources: tuple[str, ...] = ()  # of a reply: whose text it may repeat, such as the web's
+    sheet: Sheet | None = None  # of a document's page: the typed rows of the table that it shows
     cut: bool = False  # a reply that was stopped or broke off
     before_events: bool = False  # it was consolidated without drawing events
     id: int = 0

@@ -1,16 +1,13 @@
-"""Bytes as text. Of four libraries, cchardet read the most files rightly: docs/media.md has the figures."""
+"""Bytes as text. chardet reads the most files rightly in `benchmarks/decoding.py`."""
 
 import codecs
 
-import cchardet
+import chardet
 
 
 def encoding_of(data: bytes) -> str:
     """For these bytes and whatever follows them, so ASCII is taken for UTF-8."""
-    try:
-        name = codecs.lookup(cchardet.detect(data)["encoding"] or "ascii").name
-    except LookupError:  # it knows a few that Python does not
-        name = "ascii"
+    name = codecs.lookup(chardet.detect(data, max_bytes=len(data) + 1)["encoding"] or "ascii").name
     return "utf-8" if name == "ascii" else name
 
 

@@ -11,8 +11,9 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 from bot.chat.context import Chat
 from bot.chat.formatting import event_text
 from bot.chat.services import Services
-from bot.chat.tools import Day, Outcome, Tool, ToolContext
+from bot.chat.tools import Day, Flag, Outcome, Tool, ToolContext
 from bot.errors import UsageError
+from bot.features.events.chart import send_chart
 from bot.features.learning import catch_up
 from bot.locales import _, calendar_day
 from bot.queue.jobs import Job
@@ -43,12 +44,17 @@ class Tally(Tool):
     since: Day = Field(None, alias="from", description="YYYY-MM-DD")
     until: Day = Field(None, alias="to")
     by: Annotated[Grouping | None, BeforeValidator(lambda value: value or None)] = None
+    chart: Flag = False
 
     async def run(self, context: ToolContext) -> Outcome:
         chat = context.chat
         if await chat.memory.events.is_total_outdated(context.asked[-1]):
             await catch_up(chat.memory, chat.services)  # usually it only waits for what `prepare_total` started
         text, shown = await chat.memory.lookup.tally(self.tags, self.words or "", self.since, self.until, self.by)
+        if self.chart:
+            words = self.words or ""
+            found = await chat.memory.events.tally(tags=self.tags, words=words, first=self.since, last=self.until)
+            text = f"{await send_chart(chat, found, self.by, self.tags, words)}\n{text}"
         return Outcome(text, shown, long=True)
 
 

@@ -31,6 +31,8 @@ async def follow_knowledge(services: Services) -> None:
 
     if settings.knowledge_dir:
         async with memories.open(KNOWLEDGE) as knowledge:
+            if untyped := await knowledge.tables.untyped():  # the files say more than the text that was stored
+                await knowledge.documents.drop(*untyped)
             report = await sync_folder(knowledge, settings.knowledge_dir, read, alone=True)
         if report.added or report.changed or report.removed:
             log.info("KNOWLEDGE_DIR: %s added, %s changed, %s removed", report.added, report.changed, report.removed)

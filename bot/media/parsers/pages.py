@@ -4,18 +4,29 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from bot.media import limits
 from bot.media.causes import Cause, UnreadableError
+
+if TYPE_CHECKING:
+    from memory import Sheet
 
 _PIECE = limits.PAGE_BYTES // 4 - 1  # characters that fit a page in any script
 _PIECES = re.compile(rf".{{1,{_PIECE}}}\s|.{{1,{_PIECE}}}", re.DOTALL)
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\ufeff\ufffe\ud800-\udfff]")  # and colour codes
 _PLACE_LENGTH = 80
 
-Page = tuple[str, str | None]  # the text, and its place
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """As the library's `Page`, which would take a child process longer to import than most files take to read."""
+
+    text: str
+    place: str | None
+    sheet: "Sheet | None" = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,12 +36,12 @@ class Heading:
 
 def at_place(lines: Iterable[str], place: str | None) -> Iterator[Page]:
     for text, _, _ in _cut(enumerate(lines)):
-        yield text, place
+        yield Page(text, place)
 
 
 def by_number(lines: Iterable[tuple[int, str]], unit: str) -> Iterator[Page]:
     for text, first, last in _cut(lines):
-        yield text, f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"
+        yield Page(text, f"{unit} {first}" if first == last else f"{unit}s {first}-{last}")
 
 
 def by_heading(blocks: Iterable[str | Heading]) -> Iterator[Page]:
@@ -53,21 +64,21 @@ def by_heading(blocks: Iterable[str | Heading]) -> Iterator[Page]:
 def report(pages: Iterable[Page], title: str = "") -> bytes:
     """The JSON that the bot reads. It stops at the limit, without waiting for the pages beyond it."""
     kept, characters = [], 0
-    for text, place in pages:
-        kept.append({"text": text, "place": place and _tidy(place)})
-        characters += len(text)
+    for page in pages:
+        kept.append({"text": page.text, "place": page.place and tidy(page.place), "sheet": page.sheet})
+        characters += len(page.text)
         if characters > limits.TEXT_CHARACTERS or len(kept) > limits.SECTIONS:
             raise UnreadableError(Cause.TOO_MUCH_TEXT)
     if not kept:
         raise UnreadableError(Cause.NO_TEXT)
-    return json.dumps({"title": _tidy(title), "pages": kept}, ensure_ascii=False).encode()
+    return json.dumps({"title": tidy(title), "pages": kept}, ensure_ascii=False, default=asdict).encode()
 
 
 def _cut(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[str, int, int]]:
     """Each page's text, with the numbers of its first and last line. Only a line longer than a page is broken."""
     page, size, first, last = "", 0, 0, 0
     for number, raw in lines:
-        line = _tidy(raw).rstrip() + "\n"
+        line = tidy(raw).rstrip() + "\n"
         for piece in [line] if len(line.encode()) <= limits.PAGE_BYTES else _PIECES.findall(line):
             length = len(piece.encode())
             if page and size + length > limits.PAGE_BYTES:
@@ -82,6 +93,6 @@ def _cut(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[str, int, int]]:
         yield page.rstrip(), first, last
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     """Spelled as a user would type it in a search."""
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("\xa0", " ")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 
 Row = Sequence[str]
 
@@ -43,29 +43,6 @@ def row_lines(rows: Sequence[Row], header: int | None) -> Iterator[str]:
             yield " | ".join(filter(None, cells))
         if index == header:
             names = cells
-
-
-def read_rows(lines: Sequence[str]) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
-    """`row_lines` undone: the columns, and each row's cells with the index of its line."""
-    opening = lines[: 2 * _SAMPLE_ROWS]
-    headers = (
-        line.split(" | ") for line, below in pairwise(opening) if " | " in line and _cells(below, line.split(" | "))
-    )
-    # The page with the header may have been erased. The rows name their columns too, though less surely.
-    guessed = dict.fromkeys(name for line in opening for name in re.findall(r"(?:^|; )([^;:]+): ", line))
-    columns = list(dict.fromkeys(next(headers, guessed)))
-    return columns, [(index, row) for index, line in enumerate(lines) if columns and (row := _cells(line, columns))]
-
-
-def _cells(line: str, names: Sequence[str]) -> dict[str, str]:
-    """A cell with no column name, such as a row's number, stays with its neighbour."""
-    unnamed, *parts = re.split(f"(?:^|; )({'|'.join(map(re.escape, names))}): ", line)
-    row: dict[str, str] = {}
-    for name, cell in zip(parts[::2], parts[1::2], strict=True):
-        row[name] = f"{row[name]}; {cell}" if name in row else cell
-    if unnamed and row:
-        row[parts[0]] += f" ({unnamed})"
-    return row
 
 
 def _width(row: Row) -> int:

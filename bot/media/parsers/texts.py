@@ -9,11 +9,12 @@ from itertools import islice
 
 from bot.media import limits
 from bot.media.parsers.pages import Heading, Page, by_heading, by_number
-from bot.media.parsers.tables import find_header, row_lines
+from bot.media.parsers.tables import row_lines
 
 _SEPARATORS = "\t;|,"  # in a tie the comma loses, because it also stands in prose and in decimals
 _SAMPLE_ROWS = 200
 _EXCEL_HINT = re.compile(r'\A"?sep=.*\n')
+_EXCEL_TEXT = re.compile(r'\A="(.*)"\Z')  # how an export keeps a spreadsheet from changing a cell
 
 
 def read_lines(text: str) -> Iterator[Page]:
@@ -25,11 +26,12 @@ def read_markdown(text: str) -> Iterator[Page]:
 
 
 def read_csv(text: str) -> Iterator[Page]:
-    """Rows are numbered as a spreadsheet shows them."""
+    from bot.media.parsers.sheets import Grid, read_grids
+
     text = _EXCEL_HINT.sub("", text)
     separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
-    rows = list(_rows(text, separator))
-    return by_number(((n, line) for n, line in enumerate(row_lines(rows, find_header(rows)), start=1) if line), "row")
+    rows = [[_EXCEL_TEXT.sub(r"\1", cell) for cell in row] for row in _rows(text, separator)]
+    return read_grids([Grid("", rows, {})])
 
 
 def looks_like_markdown(text: str) -> bool:

@@ -38,7 +38,7 @@ def read(data: bytes, name: str, content_type: str) -> bytes:
     title = root.xpath("string(//title[not(ancestor::svg)])").strip() or root.xpath("string(//h1)")
     pages = _read_page(root)
     if _PAYWALL.search(text):
-        pages = chain([(_TEASER, None)], pages)
+        pages = chain([Page(_TEASER, None)], pages)
     return report(pages, title)
 
 
@@ -56,7 +56,7 @@ def _read_page(root: HtmlElement) -> Iterator[Page]:
     yield from pages
 
     # The extractor looks for an article, so it drops the price in a listing's header and the agent in its sidebar.
-    known = _letters("".join(text for text, _ in pages))
+    known = _letters("".join(page.text for page in pages))
     rest = (line for line in dict.fromkeys(seen.splitlines()) if _letters(line) not in known)
     yield from at_place(rest, _REST if pages else None)
 
@@ -75,7 +75,7 @@ def _text_without(root: HtmlElement, path: str) -> str:
     copy = deepcopy(root)
     for element in copy.xpath(f"{path} | {_DECORATION}"):
         element.drop_tree()
-    return "\n".join(text for text, _ in read_html(copy))
+    return "\n".join(page.text for page in read_html(copy))
 
 
 def _letters(text: str) -> str:

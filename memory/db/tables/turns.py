@@ -4,18 +4,24 @@ import asyncio
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import ClassVar
+
+from pydantic import TypeAdapter
 
 from memory.db.database import IN_LIST, as_list
-from memory.db.tables.table import Table
+from memory.db.tables.table import Codec, Table
 from memory.records import SITTING_GAP, Kind, Role, State, Turn
+from memory.tables.sheet import Sheet
 from memory.text.tokens import count_tokens
 
+_SHEET = TypeAdapter(Sheet)
 _NO_LIMIT = 2**62
 _BLOCKING_CHARS = 10_000  # more takes milliseconds to count
 
 
 class TurnTable(Table[Turn]):
     name, record = "turns", Turn
+    codecs: ClassVar = {"sheet": Codec(lambda sheet: _SHEET.dump_json(sheet).decode(), _SHEET.validate_json)}
 
     async def append(self, conversation: int, turns: Sequence[Turn]) -> list[Turn]:
         """Stores the turns whose origin is new, and returns those, as stored."""
@@ -78,6 +84,20 @@ class TurnTable(Table[Turn]):
             last=last,
             limit=limit,
         )
+
+    async def conversations_with_sheets(self) -> set[int]:
+        sql = "SELECT DISTINCT conversation FROM turns WHERE memory_id = :memory AND sheet IS NOT NULL"
+        return {row["conversation"] for row in await self._db.rows(sql)}
+
+    async def sheets(self, conversation: int, limit: int | None = None) -> dict[int, Sheet]:
+        """A document's typed rows, by the id of the page that holds them."""
+        rows = await self._db.rows(
+            """SELECT id, sheet FROM turns WHERE memory_id = :memory AND conversation = :conversation
+               AND sheet IS NOT NULL ORDER BY id LIMIT :limit""",
+            conversation=conversation,
+            limit=limit or _NO_LIMIT,
+        )
+        return {row["id"]: _SHEET.validate_json(row["sheet"]) for row in rows}
 
     async def tail(self, conversation: int, limit: int, *, since: int = 0, before: int = _NO_LIMIT) -> list[Turn]:
         """A conversation's last turns, oldest first."""

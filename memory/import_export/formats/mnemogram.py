@@ -50,6 +50,7 @@ from memory.records import (
     Turn,
 )
 from memory.recurrence import is_schedulable
+from memory.tables.sheet import Sheet, checked
 from memory.text.secrets import has_secret
 
 _OPENED = ("{}", "{}.turns", "{}.message_links")
@@ -91,6 +92,7 @@ class TurnFields(FileModel):
     answers: Text | None = None
     shown: Shown = Shown()
     foreign_sources: tuple[Text, ...] = ()
+    sheet: Annotated[Sheet, AfterValidator(checked)] | None = None
     cut: bool = False
     before_events: bool = False
     exchange: int = 0

@@ -1,13 +1,13 @@
 import re
 from datetime import date
+from decimal import Decimal
 from io import BytesIO
 
 import pytest
 from openpyxl import Workbook
+from PIL import Image
 
-from bot.errors import UsageError
-from bot.features.tables.row_filter import condition
-from bot.media.parsers.tables import read_rows, row_lines
+from memory import export_json
 from tests.bot.harness import size
 from tests.process import traces_of
 
@@ -74,37 +74,53 @@ async def test_a_users_workbook_is_filtered_for_them_alone_and_erased(bot, ana, 
     assert bot.database_url or not traces_of("Zabka", bot.data)
 
 
-@pytest.mark.parametrize(
-    ("cells", "text", "verdicts"),
-    [
-        (["85 000 ₽", "90.000", "on request", ""], "x <= 89,999", [True, False, None, None]),
-        (["€1,150.50", "€1,150"], "x > 1150", [True, False]),
-        (["54,5", "1.250,75", "7,125"], "x < 54.6", [True, False, True]),
-        (["55.751", "55.7", "0.125"], "x > 55.72", [True, False, False]),
-        (["-5", "3/9", "2-4"], "x < 3", [True, False, True]),
-        (["2", "2.0", "2 rooms", "12"], "x == 2", [True, True, True, False]),
-        (["03.04.2024", "25.03.2024"], "x >= 2024-04-01", [True, False]),
-        (["03/04/2024", "04/25/2024"], "x >= 2024-04-01", [False, True]),
-        (["Да", "нет", "", "Только кошки"], "X != 'Нет'", [True, False, True, True]),
-        (["Sunny BALCONY", "dark"], "x ~ balcony|terrace", [True, False]),
-        (["Sunny BALCONY", "dark"], "x !~ balcony", [False, True]),
-    ],
+async def send(bot, person, telegram, content, name="statement.csv"):
+    person.say(document=telegram.upload(content.encode(), file_name=name))
+    await person.reply()
+    await bot.idle()
+    while person.unread:
+        await person.reply()
+
+
+STATEMENT = "Date,Payee,Category,Amount\n" + "".join(
+    f"2025-{n % 3 + 1:02}-{n % 28 + 1:02},Shop {'Zabka' if n == 5 else n},{('Groceries', 'Fuel')[n % 2]},-{n}.10\n"
+    for n in range(420)
 )
-def test_cells_are_compared_as_people_write_them(cells, text, verdicts):
-    assert list(map(condition(text, ["x"], [{"x": cell} for cell in cells]).holds, cells)) == verdicts
 
 
-@pytest.mark.parametrize("text", ["x", "x < cheap", "__import__('os') = 1"])
-def test_a_wrong_condition_is_refused(text):
-    with pytest.raises(UsageError):
-        condition(text, ["x"], [{"x": "1"}])
+def groceries(month=None):
+    return -sum(n + Decimal("0.1") for n in range(0, 420, 2) if month in (None, n % 3 + 1))
 
 
-def test_rows_are_read_back_even_when_the_page_with_the_header_was_erased():
-    rows = [["Prices", "", ""], ["City", "Note", "Price"], ["Porto", "a; b: c", "9"], ["Faro", "", "7"]]
-    lines = list(row_lines([*rows, ["Braga", "new", "5"]], 1))
-    assert read_rows(lines[:4]) == (
-        rows[1],
-        [(2, {"City": "Porto", "Note": "a; b: c", "Price": "9"}), (3, {"City": "Faro", "Price": "7"})],
-    )
-    assert read_rows(lines[4:]) == (rows[1], [(0, {"City": "Braga", "Note": "new", "Price": "5"})])
+async def test_a_statement_is_summed_over_all_its_matching_rows_by_month(bot, ana, telegram):
+    await send(bot, ana, telegram, STATEMENT)
+    found = await result(bot, ana, where=["Category = groceries"], by="month")
+    assert f"Amount, over all matching rows: total {groceries():.0f}\n" in found
+    assert f"2025-02: 70 rows; Amount: total {groceries(2):.0f}\n" in found
+
+
+async def test_a_total_says_that_rows_were_erased(bot, ana, telegram):
+    await send(bot, ana, telegram, STATEMENT)
+    await bot.press(ana, await ana.ask("/forget Zabka"))
+    found = await result(bot, ana)
+    left, erased = re.search(r"of (\d+) rows match.\n(\d+) other rows were erased", found).groups()
+    assert int(left) + int(erased) == 420
+    assert "Date | Payee | Category | Amount" in found
+
+
+async def test_a_table_comes_back_from_an_export_with_its_cells(bot, ana, boris, telegram):
+    await send(bot, ana, telegram, 'Note,Price\n"reduced; Price: 700 last year",900\nnew,750\n')
+    async with bot.app.memories.open(str(ana.id)) as memory:
+        exported = await export_json(memory)
+    await send(bot, boris, telegram, exported, "export.json")
+    found = await result(bot, boris, where=["Price > 800"])
+    assert "reduced; Price: 700 last year | 900" in found
+
+
+async def test_a_statements_groups_are_sent_as_a_chart_and_as_text(bot, ana, telegram):
+    await send(bot, ana, telegram, STATEMENT)
+    bot.call("filter_table", where=["Category = Groceries"], by="month", chart="Amount")
+    await bot.tell(ana, "Show my groceries by month")
+    [picture] = [message for message in ana.received if "photo" in message.fields]
+    assert Image.open(BytesIO(picture.content)).width == 1080
+    assert any(f"Feb 2025: {groceries(2):,.0f}" in (message.text or "") for message in ana.received)

@@ -118,10 +118,9 @@ def test_another_encoding_or_line_ending_gives_the_same_pages(encoding, ending):
     assert pages(LEASE.replace("\n", ending).encode(encoding)) == [("lines 1-4", LEASE.strip())]
 
 
-def test_utf_16_is_read_in_either_order_and_is_refused_without_its_mark():
+def test_utf_16_is_read_in_either_order_with_or_without_its_mark():
     assert text(f"\ufeff{LEASE}".encode("utf-16-be")) == LEASE.strip()
-    with pytest.raises(UnreadableError, match=Cause.UNSUPPORTED):
-        pages(LEASE.encode("utf-16-be"))
+    assert text(LEASE.encode("utf-16-be")) == LEASE.strip()
 
 
 def test_a_banks_table_in_capitals_is_read_rightly():
@@ -146,7 +145,7 @@ def test_text_is_stored_as_it_would_be_typed():
 @given(st.lists(st.tuples(st.text("a я字🙂", max_size=8), st.integers(1, 700)), max_size=8))
 def test_no_page_is_too_large_and_nothing_is_lost(repeats):
     lines = [piece * times for piece, times in repeats]
-    cut = [content for content, _ in at_place(lines, None)]
+    cut = [page.text for page in at_place(lines, None)]
     assert all(0 < len(content.encode()) <= limits.PAGE_BYTES for content in cut)
     assert "".join("".join(cut).split()) == "".join("".join(lines).split())
 

@@ -24,7 +24,7 @@ def with_saved_value(data, cell):
 
 
 def text_of(data):
-    return "\n".join(text for text, _place in read_xlsx(data))
+    return "\n".join(page.text for page in read_xlsx(data))
 
 
 def test_a_formula_gives_its_saved_value():

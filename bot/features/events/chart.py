@@ -1,0 +1,62 @@
+"""A chart of a tally: bars for its sums, and a line for its readings."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
+
+from bot.chat.charts import Charts
+from bot.chat.context import Chat
+from bot.locales import N_, _
+from memory import THE_USER, Grouping, Series, Tally, period_start
+
+DAYS_BY_DAY = 31
+DAYS_BY_MONTH = 2 * 366
+
+# Tags are English. These common ones are shown in the person's language, and any other as it is.
+_TAG_LABELS = (
+    *(N_("Expense"), N_("Income"), N_("Food"), N_("Groceries"), N_("Restaurant"), N_("Coffee"), N_("Transport")),
+    *(N_("Taxi"), N_("Fuel"), N_("Travel"), N_("Rent"), N_("Utilities"), N_("Home"), N_("Health"), N_("Clothes")),
+    *(N_("Shopping"), N_("Entertainment"), N_("Gift"), N_("Workout"), N_("Running"), N_("Weight"), N_("Sleep")),
+    N_("Blood pressure"),
+)
+
+
+async def send_chart(chat: Chat, tally: Tally, by: Grouping | None, tags: Sequence[str], words: str) -> str:
+    """Send the chart, and return what the model should know of that."""
+    charts = Charts(chat)
+    for series in tally.amounts:
+        values = {figure.event.id: figure.value for figure in series.figures}
+        _add_bars(charts, chat, Tally(tuple(figure.event for figure in series.figures)), by, series.unit, values)
+    by_kind = defaultdict[tuple[str, str], list[Series]](list)  # a blood pressure's two series share a panel
+    for series in tally.readings:
+        event = series.latest.event
+        by_kind[series.unit, event.subject or event.about or ""].append(series)
+    for (unit, person), lines in by_kind.items():
+        points = [[(figure.event.on, figure.value) for figure in series.figures] for series in lines]
+        charts.add_readings(unit, points, person)
+    if tally.events and not (tally.amounts or tally.readings):
+        _add_bars(charts, chat, tally, by, "", {event.id: Decimal(1) for event in tally.events})  # how often
+    return await charts.send(" · ".join(filter(None, [*map(_tag_label, tags), words])))
+
+
+def _add_bars(
+    charts: Charts, chat: Chat, tally: Tally, by: Grouping | None, unit: str, values: dict[int, Decimal]
+) -> None:
+    """`values` are by event. With no grouping given, the period suits the time that the events span."""
+    if not by:
+        days = (tally.events[-1].on - tally.events[0].on).days
+        by = "day" if days < DAYS_BY_DAY else "month" if days < DAYS_BY_MONTH else "year"
+    groups = Tally.of(tally.events, by, chat.locale).groups
+    sums = {name: sum((values[event.id] for event in group.events), Decimal()) for name, group in groups.items()}
+    if by == "tag":
+        telling = [name for name, group in groups.items() if group.count < tally.count] or list(groups)
+        charts.add_named_sums(unit, [(_tag_label(name), sums[name]) for name in telling], may_overlap=True)
+    elif by == "person":
+        charts.add_named_sums(unit, [(_("You") if name == THE_USER else name, total) for name, total in sums.items()])
+    else:
+        charts.add_period_sums(unit, {period_start(name): total for name, total in sums.items()}, by)
+
+
+def _tag_label(tag: str) -> str:
+    label = tag.replace("_", " ").capitalize()
+    return _(label) if label in _TAG_LABELS else label

@@ -1,0 +1,138 @@
+"""Makes a typed table of written rows, without those that are no data: totals, subtotals and remarks.
+
+They are told by their arithmetic and their shape, since their labels may be in any language.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
+from itertools import zip_longest
+
+from memory.tables.columns import settle, typed_column
+from memory.tables.sheet import Column, ColumnType, Sheet, Values
+from memory.text.numbers import find_decimal_mark
+
+USUALLY = 0.5  # of all rows have a value in a column, for a gap in it to be a sign of a total
+NEARLY_ALWAYS = 0.9  # of the other rows do, for the sign to hold
+ROUNDING = Decimal("0.011")
+FEWEST_SUMMED = 3  # where only arithmetic speaks for a total: 10, 20 and 30 may well be three prices
+MOST_AT_EDGE = 10  # rows of balances and totals, before or after the dated ones
+
+
+def read_sheet(
+    names: Sequence[str], rows: Sequence[Sequence[str]], decimal_marks: Mapping[int, str] = {}
+) -> tuple[Sheet, list[int]]:
+    """Return the table, and the indexes of the rows that it holds. `decimal_marks` are those known, by column."""
+    written = list(zip_longest(*rows, fillvalue=""))
+    named = [*names, *[""] * len(written)]
+
+    def typed(kept: Sequence[int]) -> list[Column]:
+        columns = [
+            typed_column(named[index], [texts[row] for row in kept], decimal_marks.get(index))
+            for index, texts in enumerate(written)
+            if any(texts)
+        ]
+        return _settled_together(columns)
+
+    kept = list(range(len(rows)))
+    columns = typed(kept)
+    if no_data := _remarks(columns) | _totals(columns) | _undated_edges(columns):
+        kept = [row for row in kept if row not in no_data]
+        columns = typed(kept)
+    return Sheet(size=len(kept), columns=tuple(columns)), kept
+
+
+def _settled_together(columns: list[Column]) -> list[Column]:
+    """Read an ambiguous column as the file's other columns show that it writes dates and numbers."""
+    numbers = (column for column in columns if column.type is ColumnType.NUMBER)
+    shown = {find_decimal_mark(text for column in numbers for text in set(column.texts)) or ""}
+    for column in columns:
+        if column.type is ColumnType.DATE and len(column.values) == 1 and _starts_with_day_or_month(column):
+            shown.add(column.values[0].convention)
+    for convention in sorted(shown):
+        columns = [settle(column, convention) for column in columns]
+    return columns
+
+
+def _starts_with_day_or_month(column: Column) -> bool:
+    dated = [text for text, day in zip(column.texts, column.values[0].cells, strict=True) if day]
+    return not dated[0][:4].isdecimal() and not any(map(str.isalpha, dated[0][:6]))
+
+
+def _valid(column: Column) -> Sequence[str]:
+    """The column's cells, empty where a cell has no value of its type."""
+    return column.values[0].cells if column.values else column.texts
+
+
+def _remarks(columns: Sequence[Column]) -> set[int]:
+    """Rows with a single text, in a table of several columns: a section's title, or a footer."""
+    if len(columns) <= 2:
+        return set()
+    found = set()
+    for row, texts in enumerate(zip(*(column.texts for column in columns), strict=True)):
+        if len(set(texts) - {""}) == 1 and not any(column.values[0].cells[row] for column in columns if column.values):
+            found.add(row)
+    return found if 2 * len(found) < len(columns[0].texts) else set()
+
+
+def _totals(columns: Sequence[Column]) -> set[int]:
+    """Rows that add up others. They lack a cell that data has, or are the last."""
+    numbers = [_decimals(column.values[0]) for column in columns if column.type is ColumnType.NUMBER]
+    if not numbers:
+        return set()
+    size = len(numbers[0])
+    usual = [cells for cells in map(_valid, columns) if sum(map(bool, cells)) >= USUALLY * size]
+    whole = [sum(filter(None, column), Decimal()) for column in numbers]
+    above, section = [Decimal()] * len(numbers), [Decimal()] * len(numbers)
+    with_gap, last, summed = set[int](), set[int](), 0
+    for row, figures in enumerate(zip(*numbers, strict=True)):
+        below = [total - (figure or 0) for total, figure in zip(whole, figures, strict=True)]
+        candidates = [above, section] if summed >= 2 else [below] if row == 0 and size > 2 else []
+        matches = [
+            any(abs(figure - sums[index]) < ROUNDING for sums in candidates)
+            for index, figure in enumerate(figures)
+            if figure
+        ]
+        if any(matches) and 2 * sum(matches) >= len(matches) and not all(cells[row] for cells in usual):
+            with_gap.add(row)
+            section = [Decimal()] * len(numbers)
+        elif matches and all(matches) and _ends(numbers, row) and summed * len(matches) >= FEWEST_SUMMED:
+            if not any(column.values[0].cells[row] for column in columns if column.type is ColumnType.DATE):
+                last.add(row)
+        elif matches:
+            summed += 1
+            above = [total + (figure or 0) for total, figure in zip(above, figures, strict=True)]
+            section = [total + (figure or 0) for total, figure in zip(section, figures, strict=True)]
+    required = _required(columns, with_gap | _remarks(columns))
+    return last | {row for row in with_gap if _ends(numbers, row) or not all(cells[row] for cells in required)}
+
+
+def _undated_edges(columns: Sequence[Column]) -> set[int]:
+    """A statement's balances and sums. A pending payment has no date either, but lacks nothing else."""
+    dates = [_valid(column) for column in columns if column.type is ColumnType.DATE]
+    dated = [row for row, cells in enumerate(zip(*dates, strict=True)) if any(cells)]
+    if not dated or len(dated) <= dated[-1] - dated[0] - MOST_AT_EDGE:
+        return set()
+    edges = {*range(dated[0]), *range(dated[-1] + 1, len(dates[0]))}
+    if len(edges) > min(MOST_AT_EDGE, len(dated)):
+        return set()
+    required = _required([column for column in columns if column.type is not ColumnType.DATE], edges)
+    return {row for row in edges if not all(cells[row] for cells in required)}
+
+
+def _required(columns: Sequence[Column], doubtful: Collection[int]) -> list[Sequence[str]]:
+    """The cells of each column that nearly all rows fill, but for the doubtful ones."""
+    required = []
+    for cells in map(_valid, columns):
+        others = [bool(cell) for row, cell in enumerate(cells) if row not in doubtful]
+        if sum(others) >= NEARLY_ALWAYS * len(others):
+            required.append(cells)
+    return required
+
+
+def _ends(numbers: Sequence[Sequence[Decimal | None]], row: int) -> bool:
+    """Whether no later row has a number."""
+    return all(column[later] is None for later in range(row + 1, len(numbers[0])) for column in numbers)
+
+
+def _decimals(values: Values) -> list[Decimal | None]:
+    return [Decimal(cell) if cell else None for cell in values.cells]

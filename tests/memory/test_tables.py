@@ -1,0 +1,27 @@
+import pytest
+from babel import Locale
+
+from memory import Document, Page, select
+
+
+async def stored_as_text(memory, *pages):
+    document = Document(title="flats.csv", origin="1", pages=tuple(Page(text, "rows 1-9") for text in pages))
+    [table] = await memory.tables.read(await memory.documents.add(document, memory.clock()), Locale("en"))
+    return table
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        ["Prices\nCity | Note | Price\nCity: Porto; Note: a; b: c; Price: 9", "City: Faro; Price: 7"],
+        ["City: Porto; Note: new; Price: 9\nCity: Faro; Price: 7"],
+        ["City | Price | month\nCity: Porto; Price | month: 9\nCity: Faro; Price | month: 7"],
+        ["City | Note | Price\nCity: Porto; Note: x; Price: 9\nCity: Faro; Note: y; Price: 7\nCity: All; Price: 16"],
+        ["Porto | 9\nFaro | 7"],
+    ],
+)
+async def test_a_table_that_an_earlier_version_stored_as_text_gets_its_rows(ana, pages):
+    table = await stored_as_text(ana, *pages)
+    [prices] = table.numeric_columns
+    assert select(table).sums(prices)[""].total == 16
+    assert not await ana.tables.untyped()

@@ -139,3 +139,18 @@ async def test_its_amounts_add_up_in_one_unit_and_its_weights_do_not(running):
         assert (await memory.events.tally(tags=["taxi"])).sums == {"EUR": 37.5}
         weights = await memory.events.tally(words="weight")
     assert (weights.sums, [str(series.mean) for series in weights.readings]) == ({}, ["71.10"])
+
+
+@on_sqlite
+async def test_a_stored_statement_is_summed_by_month(running, ana):
+    running.call("filter_table", table="statement", where=["Amount < 0"], by="month")
+    await running.tell(ana, "What did I pay, by month?")
+    assert "2024-04: 3 rows; Amount: total -100 EUR" in running.chats[-1].last
+
+
+@on_sqlite
+async def test_a_stored_workbook_keeps_its_sheets_apart(running, ana):
+    running.call("filter_table", table="flats.xlsx")
+    await running.tell(ana, "What is in the workbook?")
+    assert "Rent, over all matching rows: total 2150.5" in running.chats[-1].last
+    assert "flats.xlsx, Visits: 2 of 2 rows match" in running.chats[-1].last

@@ -4,6 +4,7 @@ They are told by their arithmetic and their shape, since their labels may be in 
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from itertools import zip_longest
 
@@ -74,36 +75,50 @@ def _remarks(columns: Sequence[Column]) -> set[int]:
     return found if 2 * len(found) < len(columns[0].texts) else set()
 
 
+@dataclass(slots=True)
+class _RunningSum:
+    """One column's sums over the rows of data so far."""
+
+    whole: Decimal  # of all rows, totals too
+    above: Decimal = Decimal()
+    section: Decimal = Decimal()  # since the last total
+    count: int = 0
+
+    def add(self, figure: Decimal) -> None:
+        self.above += figure
+        self.section += figure
+        self.count += 1
+
+    def is_total(self, figure: Decimal) -> bool:
+        """Whether the figure is the sum of the rows above it or, in the first row, of those below."""
+        if not self.count:
+            return abs(self.whole - 2 * figure) < ROUNDING
+        return self.count > 1 and min(abs(figure - self.above), abs(figure - self.section)) < ROUNDING
+
+
 def _totals(columns: Sequence[Column]) -> set[int]:
-    """Rows that add up others. They lack a cell that data has, or are the last."""
+    """Rows that add up others. They lack a text or a date that data has, or are the last and have no date."""
     numbers = [_decimals(column.values[0]) for column in columns if column.type is ColumnType.NUMBER]
-    if not numbers:
-        return set()
-    size = len(numbers[0])
-    usual = [cells for cells in map(_valid, columns) if sum(map(bool, cells)) >= USUALLY * size]
-    whole = [sum(filter(None, column), Decimal()) for column in numbers]
-    above, section = [Decimal()] * len(numbers), [Decimal()] * len(numbers)
-    with_gap, last, summed = set[int](), set[int](), 0
-    for row, figures in enumerate(zip(*numbers, strict=True)):
-        below = [total - (figure or 0) for total, figure in zip(whole, figures, strict=True)]
-        candidates = [above, section] if summed >= 2 else [below] if row == 0 and size > 2 else []
-        matches = [
-            any(abs(figure - sums[index]) < ROUNDING for sums in candidates)
-            for index, figure in enumerate(figures)
-            if figure
-        ]
-        if any(matches) and 2 * sum(matches) >= len(matches) and not all(cells[row] for cells in usual):
+    labels = [column for column in columns if column.type is not ColumnType.NUMBER]
+    dates = [_valid(column) for column in labels if column.type is ColumnType.DATE]
+    usual = [cells for cells in map(_valid, labels) if sum(map(bool, cells)) >= USUALLY * len(cells)]
+    running = [_RunningSum(sum(filter(None, column), Decimal())) for column in numbers]
+    with_gap, last = set[int](), set[int]()
+    for row, cells in enumerate(zip(*numbers, strict=True)):
+        figures = [(figure, sums) for figure, sums in zip(cells, running, strict=True) if figure]
+        matched = [sums for figure, sums in figures if sums.is_total(figure)]
+        is_certain = len(matched) == len(figures) and sum(sums.count for sums in matched) >= FEWEST_SUMMED
+        if is_certain and _ends(numbers, row) and not any(days[row] for days in dates):
+            last.add(row)
+        elif matched and 2 * len(matched) >= len(figures) and not all(texts[row] for texts in usual):
             with_gap.add(row)
-            section = [Decimal()] * len(numbers)
-        elif matches and all(matches) and _ends(numbers, row) and summed * len(matches) >= FEWEST_SUMMED:
-            if not any(column.values[0].cells[row] for column in columns if column.type is ColumnType.DATE):
-                last.add(row)
-        elif matches:
-            summed += 1
-            above = [total + (figure or 0) for total, figure in zip(above, figures, strict=True)]
-            section = [total + (figure or 0) for total, figure in zip(section, figures, strict=True)]
-    required = _required(columns, with_gap | _remarks(columns))
-    return last | {row for row in with_gap if _ends(numbers, row) or not all(cells[row] for cells in required)}
+            for sums in running:
+                sums.section = Decimal()
+        else:
+            for figure, sums in figures:
+                sums.add(figure)
+    required = _required(labels, with_gap | last | _remarks(columns))
+    return last | {row for row in with_gap if not all(texts[row] for texts in required)}
 
 
 def _undated_edges(columns: Sequence[Column]) -> set[int]:
@@ -115,7 +130,7 @@ def _undated_edges(columns: Sequence[Column]) -> set[int]:
     edges = {*range(dated[0]), *range(dated[-1] + 1, len(dates[0]))}
     if len(edges) > min(MOST_AT_EDGE, len(dated)):
         return set()
-    required = _required([column for column in columns if column.type is not ColumnType.DATE], edges)
+    required = _required([column for column in columns if column.type is ColumnType.TEXT], edges)
     return {row for row in edges if not all(cells[row] for cells in required)}
 
 

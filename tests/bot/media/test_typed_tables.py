@@ -162,6 +162,11 @@ def test_a_payment_is_not_taken_for_a_total(row, total):
     assert f"total {total}\n" in told(f"Date,Item,Sum\n{ROWS}{row}\n")
 
 
+def test_a_second_equal_salary_is_not_taken_for_a_total():
+    rows = "2025-01-01,Pay,,900\n2025-01-02,Tea,3,\n2025-01-03,Jam,4,\n2025-01-04,Egg,2,\n2025-02-01,Pay,,900\n"
+    assert "In, over all matching rows: total 1800" in told(f"Date,Item,Out,In\n{rows}")
+
+
 def test_a_column_of_currencies_keeps_the_sums_apart():
     assert "total 7 EUR and 500 JPY" in told("Item,Sum,Currency\nTea,3,EUR\nFish,500,JPY\nCake,4,EUR\n")
 

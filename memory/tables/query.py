@@ -66,6 +66,15 @@ class Selection:
                     found.positive += Decimal(digits)
         return dict(sums)
 
+    def possible_total(self, column: TableColumn) -> int | None:
+        """Return a row with no date whose number is the sum of the others'. Only its label can tell if it is data."""
+        numbers = {row: Decimal(column.values[row]) for row in self.rows if column.values[row]}
+        if len(numbers) <= 2 or not (whole := sum(numbers.values())):
+            return None
+        dates = [each.values for each in self.table.columns if each.type is ColumnType.DATE]
+        halves = (row for row, number in numbers.items() if 2 * number == whole)
+        return next((row for row in halves if not any(days[row] for days in dates)), None)
+
     def unread(self, column: TableColumn) -> list[str]:
         """Return the selected cells that hold something, but no value of the column's type."""
         return [column.texts[row] for row in self.rows if not column.values[row] and not is_blank(column.texts[row])]

@@ -95,6 +95,9 @@ class _RunningSum:
             return abs(self.whole - 2 * figure) < ROUNDING
         return self.count > 1 and min(abs(figure - self.above), abs(figure - self.section)) < ROUNDING
 
+    def is_mean(self, figure: Decimal) -> bool:
+        return self.count > 1 and abs(figure - self.above / self.count) < ROUNDING
+
 
 def _totals(columns: Sequence[Column]) -> set[int]:
     """Rows that add up others. They lack a text or a date that data has, or are the last and have no date."""
@@ -108,9 +111,12 @@ def _totals(columns: Sequence[Column]) -> set[int]:
         figures = [(figure, sums) for figure, sums in zip(cells, running, strict=True) if figure]
         matched = [sums for figure, sums in figures if sums.is_total(figure)]
         is_certain = len(matched) == len(figures) and sum(sums.count for sums in matched) >= FEWEST_SUMMED
-        if is_certain and _ends(numbers, row) and not any(days[row] for days in dates):
+        summing_up = sum(sums.is_total(figure) or sums.is_mean(figure) for figure, sums in figures)
+        is_dated = any(days[row] for days in dates)
+        has_gap = not all(texts[row] for texts in usual)
+        if is_certain and _ends(numbers, row) and not is_dated:
             last.add(row)
-        elif matched and 2 * len(matched) >= len(figures) and not all(texts[row] for texts in usual):
+        elif (matched or (summing_up and not dates)) and 2 * summing_up >= len(figures) and has_gap:
             with_gap.add(row)
             for sums in running:
                 sums.section = Decimal()

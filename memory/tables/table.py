@@ -9,7 +9,7 @@ from babel import Locale
 from babel.numbers import get_decimal_symbol
 
 from memory.errors import InputError
-from memory.tables.dates import SERIAL, date_order, from_serials, time_in
+from memory.tables.dates import SERIAL, YEAR_FIRST, date_order, from_serials, time_in
 from memory.tables.sheet import Column, ColumnType, Sheet, Values
 from memory.text.units import canonical_unit, is_currency
 
@@ -105,9 +105,9 @@ def _joined(name: str, columns: Sequence[Column], locale: Locale) -> TableColumn
     joined = TableColumn(name, first.type, texts, values, [canonical[unit] for unit in written])
     if chosen == SERIAL:
         return replace(joined, how_read=_serial_note(name))
-    if len(conventions) == 1:
+    other = next((each for each in conventions if each != chosen), None)
+    if not other or (chosen == own and other == YEAR_FIRST):  # nobody there would take 31.01.25 for a day in 2031
         return joined
-    other = next(each for each in conventions if each != chosen)
     others = (cell for column in columns for cell in _cells(column, other))
     example = next((f"{a} is {b}" for a, b, c in zip(texts, values, others, strict=True) if b != c), "")
     how = _ORDER_NAMES.get(chosen) or f"with '{chosen}' as the decimal mark"

@@ -56,6 +56,9 @@ def _summary(selection: Selection) -> Iterator[str]:
     for column in table.numeric_columns:
         if sums := selection.sums(column):
             yield f"{column.name}, over all matching rows: total {_sums(sums)}"
+        if (row := selection.possible_total(column)) is not None:
+            cells = shorten(_joined(each.shown(row) for each in table.columns), 80)
+            yield f'"{cells}" is the sum of the other rows. If it is their total, that is the answer, and not twice it.'
     used = {column.name: column for column in (*table.columns, *selection.asked_about, selection.grouped_by) if column}
     for column in used.values():
         yield from _column_notes(selection, column)

@@ -30,7 +30,11 @@ def read_csv(text: str) -> Iterator[Page]:
 
     text = _EXCEL_HINT.sub("", text)
     separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
-    rows = [[_EXCEL_TEXT.sub(r"\1", cell) for cell in row] for row in _rows(text, separator)]
+    try:
+        written = list(_rows(text, separator, strict=True))
+    except csv.Error:  # a quote that is never closed would swallow all the rows after it
+        written = [next(_rows(line, separator), []) for line in text.split("\n")]
+    rows = [[_EXCEL_TEXT.sub(r"\1", cell) for cell in row] for row in written]
     return read_grids([Grid("", rows, {})])
 
 
@@ -48,9 +52,9 @@ def looks_like_csv(text: str) -> bool:
     return False
 
 
-def _rows(text: str, separator: str) -> Iterator[list[str]]:
+def _rows(text: str, separator: str, *, strict: bool = False) -> Iterator[list[str]]:
     csv.field_size_limit(limits.FILE_BYTES)
-    return csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True)
+    return csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _regularity(text: str, separator: str) -> int:

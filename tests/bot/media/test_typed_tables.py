@@ -167,6 +167,18 @@ def test_a_second_equal_salary_is_not_taken_for_a_total():
     assert "In, over all matching rows: total 1800" in told(f"Date,Item,Out,In\n{rows}")
 
 
+def test_a_row_that_may_be_a_total_is_pointed_out():
+    assert '"All | 150" is the sum of the other rows' in told("Item,Cost\nRent,100\nFood,50\nAll,150\n")
+
+
+def test_a_row_of_means_is_not_counted():
+    assert "total 2100" in told("Flat,Street,Rent\nA,Elm,900\nB,Oak,1200\nMean,,1050\n")
+
+
+def test_a_quote_that_is_never_closed_swallows_no_other_row():
+    assert "total -10.75" in told(f'Date,Item,Sum\n2025-01-01,"Lamp\n{ROWS}')
+
+
 def test_a_column_of_currencies_keeps_the_sums_apart():
     assert "total 7 EUR and 500 JPY" in told("Item,Sum,Currency\nTea,3,EUR\nFish,500,JPY\nCake,4,EUR\n")
 

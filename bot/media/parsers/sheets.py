@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from bot.media import limits
 from bot.media.causes import Cause, UnreadableError
@@ -128,7 +128,11 @@ def _header(rows: Sequence[list[str]]) -> int | None:
 
 
 def _continues_header(names: Row, row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row holds units or a second line of names: words above numbers, and nothing new above texts."""
+    """Whether the row holds units or a second line of names: words above numbers, and nothing new above texts.
+
+    Under a heading that is merged across several columns, any word may stand above texts.
+    """
+    has_headings = any(name and name == following for name, following in pairwise(names))
     above_numbers = []
     for name, cell, cells in zip_longest(names, row, _columns(below), fillvalue=""):
         column = typed_column("", cells)
@@ -136,7 +140,7 @@ def _continues_header(names: Row, row: Row, below: Sequence[Row]) -> bool:
             if cell and typed_column("", [cell]).values:
                 return False
             above_numbers.append(cell.strip("-–— "))
-        elif cell.strip("-–— ") and cell != name and cell[0] not in "([":
+        elif cell.strip("-–— ") and cell != name and cell[0] not in "([" and not has_headings:
             return False
     return any(above_numbers)
 

@@ -213,6 +213,11 @@ def test_a_heading_over_several_columns_joins_their_names():
     assert "Summer (out), over all matching rows: total 13" in told(workbook(rows, ["A1:A2", "B1:C1", "D1:E1"]))
 
 
+def test_the_names_under_headings_are_no_row():
+    rows = [["What", None, "Money", None], ["Item", "Shop", "Sum", "Tax"], ["Tea", "Lidl", 3, 1], ["Jam", "Aldi", 4, 2]]
+    assert "2 of 2 rows" in told(workbook(rows, ["A1:B1", "C1:D1"]), where=["Sum > 0"])
+
+
 def test_a_cells_format_gives_its_currency():
     formats = {"B2": '"$"#,##0.00', "B3": "#,##0.00\\ [$€-407];[Red]\\-#,##0.00\\ [$€-407]", "B4": '_("$"* #,##0.00_)'}
     content = workbook([["Item", "Sum"], ["Tea", 3], ["Cake", 5], ["Jam", 4]], formats=formats)

@@ -1,11 +1,12 @@
-# Builds and tries the image on each architecture. A tag such as v1.2.3 publishes it as 1.2.3 and latest.
+# Builds and tries both images on each architecture.
+# A tag such as v1.2.3 publishes them as 1.2.3 and latest, and as 1.2.3-full and latest-full.
 name: Image
 
 on:
   push:
     tags: ["v[0-9]*"]
   pull_request:
-    paths: [Dockerfile, .dockerignore, constraints.txt, pyproject.toml, .github/workflows/image.yml]
+    paths: [Dockerfile, .dockerignore, constraints.txt, hatch_build.py, pyproject.toml, .github/workflows/image.yml]
   workflow_dispatch:
 
 permissions:
@@ -27,11 +28,13 @@ jobs:
         with:
           persist-credentials: false
       - name: Build
-        run: docker build --tag mnemogram --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" .
+        run: |
+          label="org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+          docker build --tag mnemogram --label "$label" .
+          docker build --tag mnemogram-full --label "$label" --target full .
       - name: Import, recall and back up, with no network
         run: |
-          docker build --tag mnemogram-slim --target slim .
-          for image in mnemogram mnemogram-slim; do
+          for image in mnemogram mnemogram-full; do
           docker run --rm --interactive --network none --cap-drop ALL "$image" sh -e <<'END'
           echo '{"role": "user", "text": "My cat is called Bublik."}' > history.jsonl
           mnemogram import history.jsonl --user ana
@@ -50,9 +53,11 @@ jobs:
         env:
           ARCH: ${{ matrix.arch }}
         run: |
-          image="ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}-$ARCH"
-          docker tag mnemogram "$image"
-          docker push "$image"
+          for suffix in "" -full; do
+            image="ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}$suffix-$ARCH"
+            docker tag "mnemogram$suffix" "$image"
+            docker push "$image"
+          done
 
   publish:
     if: github.ref_type == 'tag'
@@ -68,6 +73,8 @@ jobs:
       - name: Give both architectures one name
         run: |
           image="ghcr.io/${GITHUB_REPOSITORY,,}" version="${GITHUB_REF_NAME#v}"
-          tags=(--tag "$image:$version")
-          [[ $version == *-* ]] || tags+=(--tag "$image:latest")  # 1.2.3-rc1 is not the latest
-          docker buildx imagetools create "${tags[@]}" "$image:$version-amd64" "$image:$version-arm64"
+          for suffix in "" -full; do
+            tags=(--tag "$image:$version$suffix")
+            [[ $version == *-* ]] || tags+=(--tag "$image:latest$suffix")  # 1.2.3-rc1 is not the latest
+            docker buildx imagetools create "${tags[@]}" "$image:$version$suffix-amd64" "$image:$version$suffix-arm64"
+          done

@@ -26,6 +26,14 @@ class Notice:
     in_place: bool = False  # replaces the message whose button was pressed, if one was
 
 
+@dataclass(frozen=True, slots=True)
+class Membership:
+    """What a channel knows of a person's place in a group."""
+
+    is_member: bool | None = None  # None if it will not say
+    members: int | None = None  # then the group's size, if it says that
+
+
 class Screen(Protocol):
     async def show(self, notice: Notice) -> list[int]:
         """Returns the ids of the messages that were delivered, where the channel has such a thing."""
@@ -78,5 +86,8 @@ class Channel(Protocol):
 
     async def reach(self, memory_id: str, thread: str = MAIN_THREAD) -> Screen | None:
         """None if this person or group is not on this channel, or has lost access."""
+
+    async def membership(self, chat: int, person: int) -> Membership | None:
+        """Asks whether the person is in the group now. None if this channel has no groups."""
 
     def invitation_link(self, secret: str) -> str: ...

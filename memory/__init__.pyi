@@ -43,6 +43,8 @@ from .import_export.json_export import export_json as export_json, export_member
 from .import_export.storing import undo_import as undo_import
 from .import_export.vault import export_vault as export_vault, write_vault as write_vault, zip_vault as zip_vault
 from .index.embedder import LocalEmbedder as LocalEmbedder
+from .lists.items import is_same_topic as is_same_topic
+from .lists.sharing import SharedItem as SharedItem
 from .memories import Memories as Memories, Restored as Restored
 from .memory import Memory as Memory
 from .notes.notes import Note as Note

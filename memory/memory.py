@@ -31,6 +31,7 @@ from memory.events.events import Events
 from memory.facts import Facts
 from memory.follow_ups import FollowUps
 from memory.index.index import Index
+from memory.lists.sharing import Sharing
 from memory.messages import Messages
 from memory.notes.notes import Notes
 from memory.options import Options
@@ -87,6 +88,7 @@ class Memory:
         self.messages = Messages(store)
         self.facts = Facts(store, embedder, options, clock)
         self.events = Events(store, embedder, options, clock)
+        self.sharing = Sharing(store, embedder, options, clock)
         self.documents = Documents(store)
         self.notes = Notes(store, clock)
         self.tables = Tables(store)

@@ -113,6 +113,7 @@ class Turn:
     shown: Shown = Shown()
     foreign_sources: tuple[str, ...] = ()  # of a reply: whose text it may repeat, such as the web's
     sheet: Sheet | None = None  # of a document's page: the typed rows of the table that it shows
+    shared: tuple[str, ...] = ()  # the items that it added to a group's lists or plans
     cut: bool = False  # a reply that was stopped or broke off
     before_events: bool = False  # it was consolidated without drawing events
     id: int = 0

@@ -146,6 +146,7 @@ class Access:
                ON CONFLICT (id) DO UPDATE SET revoked = TRUE, invited_as = NULL""",
             id=person,
         )
+        await self._groups.links.end(person=person)
         await self._tokens.revoke("mcp", str(person))
 
     async def _redeem(self, person: Person, invitation: str, rank: Rank) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.accounts.links import GroupLinks
 from bot.queue.incoming import is_person
 from bot.storage.control import AccessChanged
 from bot.storage.sql import Database
@@ -19,6 +20,7 @@ class Groups:
     def __init__(self, db: Database, changed: AccessChanged) -> None:
         self._db = db
         self._changed = changed
+        self.links = GroupLinks(db, changed)
 
     async def enable(self, chat: int, title: str) -> None:
         await self._db.rows(
@@ -61,6 +63,8 @@ class Groups:
 
     async def revoke(self, chat: int) -> None:
         await self._db.rows("UPDATE group_chats SET revoked = TRUE WHERE chat = :chat", chat=chat)
+        if group := await self.get(chat):
+            await self.links.end(memory_id=group.memory_id)
         await self._changed()
 
     async def _select(self, condition: str, **parameters: object) -> list[Group]:

@@ -63,6 +63,9 @@ class Terminal:
     async def reach(self, memory_id: str, thread: str = MAIN_THREAD) -> "Terminal | None":
         return self if memory_id == self._user else None
 
+    async def membership(self, chat: int, person: int) -> None:
+        return None
+
     def invitation_link(self, secret: str) -> str:
         raise UsageError(_("That works only in Telegram."))
 

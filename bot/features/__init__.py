@@ -6,6 +6,8 @@ from bot.chat.feature import Feature, Features
 
 FOLDERS = (
     "memory_screen",
+    "lists",
+    "sharing",
     "memory_tools",
     "notes",
     "knowledge",

@@ -24,6 +24,8 @@ _ON_CONFLICT = {
     "people": f"""(id) DO UPDATE SET revoked = {_STAYS_REVOKED}, invited_as =
                   CASE WHEN {_STAYS_REVOKED} THEN NULL ELSE coalesce(excluded.invited_as, people.invited_as) END""",
     "group_chats": "(chat) DO UPDATE SET revoked = group_chats.revoked OR excluded.revoked",
+    "group_links": """(person) DO UPDATE SET memory_id = excluded.memory_id, active = excluded.active,
+                      origin = excluded.origin, since = excluded.since, members = excluded.members""",
     "usage": """(memory_id, day, purpose)
                 DO UPDATE SET tokens = max(tokens, excluded.tokens), cost = max(cost, excluded.cost)""",
     "jobs": "(memory_id, kind) DO UPDATE SET due = min(due, excluded.due)",
@@ -94,6 +96,10 @@ async def _merge(present: Database, restored: Database, present_memories: Collec
             await restored.many(insert, (dict(zip(columns, row, strict=True)) for row in rows))
     await restored.rows(
         "DELETE FROM passes WHERE purpose = 'mcp' AND subject IN (SELECT CAST(id AS TEXT) FROM people WHERE revoked)"
+    )
+    await restored.rows(
+        """UPDATE group_links SET active = FALSE WHERE person IN (SELECT id FROM people WHERE revoked)
+           OR memory_id IN (SELECT memory_id FROM group_chats WHERE revoked)"""
     )
 
 

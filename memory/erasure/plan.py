@@ -99,7 +99,7 @@ async def _find_sources(
     matcher: SubjectMatcher, found: Found, logbook: Sequence[Entry], reader: Reader, embedder: Embedder
 ) -> Sources:
     """`found` is what may hold the subject's words."""
-    candidates = [*found.turns, *await _turns_by_id(matcher, reader)]
+    candidates = [*found.turns, *await _turns_by_id(matcher, reader), *await reader.store.turns.sharing()]
     turns = {turn.id: turn for turn in await filter_in_thread(candidates, matcher.matches)}
     events = {*await filter_in_thread(found.events, matcher.matches), *filter(matcher.matches_by_id, reader.events)}
     matching = _with_history(matcher, await filter_in_thread(logbook, matcher.matches), logbook)

@@ -90,5 +90,7 @@ def searchable_text(record: Turn | Statement) -> str:
             return " ".join(part for part in (*parts, record.label, record.topic_label) if part)
         case Event():
             return record.wording
+        case Turn():
+            return "\n".join([record.text, *record.shared])
         case _:
             return record.text

@@ -80,6 +80,16 @@ class Person:
         origin = {"type": "hidden_user", "sender_user_name": sender_name, "date": int(self._telegram.now())}
         return self.say(text, forward_origin=origin, **fields)
 
+    def leave(self, group: dict, *, announced: bool = True) -> None:
+        """A large group does not announce it."""
+        self._telegram.departed.add((group["id"], self.id))
+        if announced:
+            self.say(chat=group, left_chat_member=self.user)
+
+    def join(self, group: dict) -> None:
+        self._telegram.departed.discard((group["id"], self.id))
+        self.say(chat=group, new_chat_members=[self.user])
+
     def press(self, message: Message, button: int | str = 0, *, data: str | None = None) -> str:
         """Press a button, by position or label, or send any `data`, as a client can. Returns the query's id."""
         if data is None:

@@ -26,6 +26,7 @@ from tests.fakes.refusals import Refusal, RefusedError, bad_request, require
 from tests.fakes.server import LoopbackServer
 
 REPEAT_UPDATES = "repeat updates"  # a fault of getUpdates: it sends its last batch again, though that was confirmed
+KICKED = Refusal(403, "Forbidden: bot was kicked from the group chat")
 Fault = Refusal | Literal["repeat updates"]
 
 _STRINGS = {"text", "caption", "callback_query_id", "action", "parse_mode", "language_code", "document", "url"}
@@ -60,6 +61,7 @@ class FakeTelegram(LoopbackServer):
         self.webhook_url = ""
         self.files: dict[str, bytes] = {}
         self.group_admins: set[int] = set()
+        self.departed: set[tuple[int, int]] = set()  # (chat, user) for those who have left a group, the bot included
         self.privacy_mode = False
         self.closed_topics: set[int] = set()
         self.local_folder: Path | None = None  # makes it a self-hosted server in local mode, which keeps files there
@@ -177,8 +179,16 @@ class FakeTelegram(LoopbackServer):
 
     def _do_get_chat_member(self, params: dict) -> dict:
         require(self.me["id"] in self.group_admins, refusals.ADMIN_REQUIRED)
+        require((params["chat_id"], self.me["id"]) not in self.departed, KICKED)
         status = "creator" if params["user_id"] in self.group_admins else "member"
+        if (params["chat_id"], params["user_id"]) in self.departed:
+            status = "left"
         return {"status": status, "is_anonymous": False, "user": self._people[params["user_id"]].user}
+
+    def _do_get_chat_member_count(self, params: dict) -> int:
+        """Every person is in every group, until they leave it."""
+        require((params["chat_id"], self.me["id"]) not in self.departed, KICKED)
+        return 1 + sum((params["chat_id"], person) not in self.departed for person in self._people)
 
     def _do_get_chat_administrators(self, params: dict) -> list[dict]:
         require(self._chat(params)["type"] != "private", bad_request("there are no administrators in the private chat"))

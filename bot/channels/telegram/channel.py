@@ -7,6 +7,7 @@ from aiogram.methods import SetMyCommands
 from aiogram.types import BotCommand, User
 
 from bot.app import App
+from bot.channels.telegram.membership import ask_membership
 from bot.channels.telegram.screen import TelegramScreen
 from bot.channels.telegram.sender import RefusedError, Sender
 from bot.chat.context import Batch
@@ -15,7 +16,7 @@ from bot.features.erasure.confirmation import CONFIRM, open_proposal
 from bot.locales import LANGUAGES, _, use_language
 from bot.queue.incoming import Address, Incoming, is_chat, is_person
 from bot.queue.lanes import Ticket
-from bot.screen import Notice
+from bot.screen import Membership, Notice
 from memory import MAIN_THREAD, StorageError
 
 
@@ -48,6 +49,9 @@ class TelegramChannel:
         group = None if is_person(memory_id) else await self._app.groups.of_memory(memory_id)
         chat = group.chat if group else int(memory_id)
         return TelegramScreen(self._sender, Address.of_thread(chat, thread), memory_id)
+
+    async def membership(self, chat: int, person: int) -> Membership:
+        return await ask_membership(self._sender, chat, person)
 
     def invitation_link(self, secret: str) -> str:
         return f"https://t.me/{self._me.username}?start={secret}"

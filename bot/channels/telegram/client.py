@@ -41,6 +41,7 @@ OUTAGES = (
     ProxyTimeoutError,
 )
 UPDATE_KINDS = ["message", "edited_message", "callback_query", "stopped_message_generation"]
+UPDATE_KINDS += ["chat_member", "my_chat_member"]
 BAD_TOKEN = "Telegram refuses TELEGRAM_BOT_TOKEN. Copy it again from @BotFather (/mybots, then API Token)."
 LONGEST_DELAY = 15
 

@@ -8,19 +8,21 @@ from contextlib import suppress
 from typing import Any
 
 from aiogram.methods import AnswerCallbackQuery, SendMessage, TelegramMethod
-from aiogram.types import Message, User
+from aiogram.types import Message, Update, User
 from cachetools import LRUCache
 
 from bot.accounts.access import Rank
 from bot.app import App
 from bot.channels.telegram.decoding import decode_update
+from bot.channels.telegram.membership import departure_in
 from bot.channels.telegram.sender import RefusedError, Sender
 from bot.channels.telegram.updates import addresses, fingerprint, read_update
 from bot.features.erasure.confirmation import CONFIRM
+from bot.features.sharing import LEFT
 from bot.locales import _, use_language
 from bot.queue.batching import continues
 from bot.queue.inbox import REMEMBER_FOR
-from bot.queue.incoming import Incoming, Interrupt
+from bot.queue.incoming import Address, Incoming, Interrupt, Person
 
 MAX_BACKGROUND_CALLS = 100  # acknowledgements and short notices under way; more are dropped
 
@@ -50,6 +52,7 @@ class Intake:
             if update.callback_query:
                 self._call_in_background(0, AnswerCallbackQuery(callback_query_id=update.callback_query.id))
             await self._follow_migration(update.message)
+            admitted += await self._follow_departure(update)
             message = update.message or update.edited_message
             if incoming and message:
                 incoming = await self._admit_message(incoming, message, admitted)
@@ -144,6 +147,26 @@ class Intake:
         if message and (message.migrate_to_chat_id or message.migrate_from_chat_id):
             old, new = message.migrate_from_chat_id or message.chat.id, message.migrate_to_chat_id or message.chat.id
             await self._app.groups.move(old, new)
+
+    async def _follow_departure(self, update: Update) -> list[Incoming]:
+        """Ends the links at once. Returns a note for the group's queue, where a `/share` of theirs may still wait."""
+        departure = departure_in(update)
+        if not (departure and (group := await self._app.groups.get(departure.chat))):
+            return []
+        if departure.person == self._me.id:
+            await self._app.groups.links.end(memory_id=group.memory_id)
+            return []
+        await self._app.groups.links.note_departure(group.memory_id, departure.person)
+        note = Incoming(
+            origin=f"telegram:{self._me.id}:update:{update.update_id}",
+            memory=group.memory_id,
+            address=Address(chat=group.chat),
+            person=Person(id=departure.person),
+            at=self._app.clock(),
+            command=LEFT,
+            pressed=True,
+        )
+        return [note]
 
     async def _report_unreadable(self, raw: Any) -> None:
         """Tells the sender, if at least the chat is known, and the message was for the bot."""

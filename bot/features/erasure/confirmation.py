@@ -95,6 +95,8 @@ async def _page(memory: Memory, proposal: Proposal, erasure: Erasure, wanted: in
     shown, turning = paged(every, wanted, LINES_A_PAGE, action)
     page = every.index(shown[0]) // LINES_A_PAGE if shown else 0
     parts = [listing.overview(erasure, subject.keep), proposal.note, listing.by_day(shown)]
+    if any(turn.shared for turn in erasure.without(subject.keep).turns):
+        parts.append(_("What these messages added to a group's lists or plans is erased there too."))
     if turning:
         span = {"first": number(shown[0].number), "last": number(shown[-1].number), "total": number(len(every))}
         parts.append(_("These are {first} to {last} of {total}. Your answer is for all pages.").format(**span))

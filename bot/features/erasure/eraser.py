@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -9,14 +10,16 @@ from datetime import timedelta
 from bot.chat.services import CONSOLIDATE, DAMAGE, Services
 from bot.locales import _
 from bot.queue.inbox import Row
-from bot.queue.incoming import Incoming
+from bot.queue.incoming import Incoming, is_person
 from bot.queue.jobs import Job
 from bot.storage.scratch import sweep
 from memory import (
     DamagedError,
+    Entry,
     Erasure,
     Memory,
     RewritePendingError,
+    Role,
     StorageError,
     Subject,
     matcher,
@@ -73,6 +76,8 @@ class Eraser:
     async def erase(self, memory: Memory, target: Target, origin: str | None = None) -> Erased:
         """What lies outside the memory goes first, so that a replay repeats it."""
         erased = await self._erase_outside(memory.id, target)
+        if isinstance(target, Subject):
+            erased = await self._erase_shared_items(memory, target)
         with suppress(RewritePendingError):  # it is tried once more below, and reported there
             async with memory.transaction(origin=origin) if origin else nullcontext():  # a large import goes in steps
                 match target:
@@ -136,10 +141,26 @@ class Eraser:
         if target.waiting_too:
             await self.inbox.clear(memory_id)
         await self.tokens.revoke("mcp", memory_id)
+        if is_person(memory_id):
+            await self.groups.links.end(person=int(memory_id))
         parts = [await self._erase_member(each.memory_id, memory_id) for each in await self.groups.of_person(memory_id)]
-        return Erased(
-            on_disk=any(part.on_disk for part in parts), in_damaged_group=any(part.in_damaged_group for part in parts)
-        )
+        return _together(parts)
+
+    async def _erase_shared_items(self, memory: Memory, subject: Subject) -> Erased:
+        """Erase from the person's groups, linked or not, the items that the subject's messages added there."""
+        if not await memory.sharing.has_shared():
+            return Erased()
+        turns = [turn for turn in (await memory.preview(subject)).turns if turn.shared]
+        parts = []
+        for group in await self.groups.of_person(memory.id) if turns else ():
+            try:
+                async with self.memories.open(group.memory_id) as shared:
+                    for turn in turns:
+                        for versions in await shared.sharing.added_by(memory.id, turn):
+                            parts.append(await self.erase(shared, await _only(versions, shared)))
+            except DamagedError:  # one item cannot be found in it, and a restore must not bring that back
+                parts.append(await self.erase_damaged(group.memory_id, memory.id))
+        return _together(parts)
 
     async def _erase_member(self, group: str, sender: str) -> Erased:
         try:
@@ -147,6 +168,25 @@ class Eraser:
                 return await self.erase(shared, Subject(sender=sender))
         except DamagedError:
             return await self.erase_damaged(group, sender)
+
+
+async def _only(versions: Sequence[Entry], shared: Memory) -> Subject:
+    """These versions of an item, and the answers that repeat it. What members said and added themselves stays."""
+    subject = Subject(entry=versions[0].id)
+    found = await shared.preview(subject)
+    staying = Erasure(
+        turns=tuple(turn for turn in found.turns if turn.role is Role.USER),
+        entries=tuple(entry for entry in found.entries if entry not in versions),
+        events=found.events,
+        reminders=found.reminders,
+    )
+    return replace(subject, keep=frozenset(staying.items))
+
+
+def _together(parts: Sequence[Erased]) -> Erased:
+    return Erased(
+        on_disk=any(part.on_disk for part in parts), in_damaged_group=any(part.in_damaged_group for part in parts)
+    )
 
 
 async def finish_rewrite(job: Job, services: Services) -> None:

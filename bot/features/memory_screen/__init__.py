@@ -22,7 +22,6 @@ FEATURE = Feature(
         ButtonHandler("search", home.ask_search),
         ButtonHandler("downloads", home.downloads),
         ButtonHandler("json", home.raw),
-        ButtonHandler("tick", edits.tick_off),
         ButtonHandler("correct", edits.ask_correction, Who.CHAT_ADMIN),
         ButtonHandler("flag", edits.flag, Who.CHAT_ADMIN),
         ButtonHandler("mention", edits.set_mention, Who.CHAT_ADMIN),

@@ -7,6 +7,7 @@ from itertools import groupby
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
 from bot.chat.formatting import dated, is_note, key_label, shorten, title, topic_label, with_plain_dates
+from bot.features.lists import show_list
 from bot.locales import _, day
 from bot.screen import Button, Notice
 from memory import Entry, Mention, has_passed, is_list
@@ -24,17 +25,13 @@ async def topic(chat: Chat, arguments: str) -> None:
 
 async def show_topic(chat: Chat, number: int, wanted: int, *, done: str = "", undo: Button | None = None) -> None:
     latest = (await history_of(chat, number))[-1]
+    if is_list(latest.topic):
+        return await show_list(chat, number)
     entries = [entry for entry in await own_facts(chat) if section_of(chat, entry) == section_of(chat, latest)]
     shown, turning = paged(entries, wanted, TOPIC_PAGE, f"topic {number}")
     heading, hint = heading_of(chat, entries or [latest]), _("Tap one to see where I learned it, or to change it.")
     names = [shorten(_name(chat, entry) or entry.value or "", 40) for entry in shown]
     keys = rows([Button(name, f"entry {entry.id}") for name, entry in zip(names, shown, strict=True)], 2)
-    if is_list(latest.topic):
-        hint = _("Tap an item to tick it off.")
-        keys = [
-            (Button(f"☐ {name}", f"tick {item.id} {wanted}"), Button(_("Details"), f"entry {item.id}"))
-            for name, item in zip(names, shown, strict=True)
-        ]
     lines = [heading, *(fact_line(chat, entry, 400) for entry in shown), "", *legend(shown)]
     lines.append(hint if shown else _("Nothing is left here."))
     facts = [entry for entry in await own_facts(chat) if not is_list(entry.topic)]

@@ -1,4 +1,4 @@
-"""A person's own edits of what is known: remembering, correcting, pinning, muting and ticking off."""
+"""A person's own edits of what is known: remembering, correcting, pinning and muting."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from bot.errors import UsageError
 from bot.features.memory_screen import browser
 from bot.locales import _
 from bot.screen import Button
-from memory import Entry, Mention, is_list
+from memory import Entry, Mention
 
 NOTE_CHARS = 1000
 
@@ -79,27 +79,15 @@ def mute_confirmation(*, muted: bool) -> str:
     return _("Muted. I won't use it in answers.") if muted else _("Unmuted. I will use it again.")
 
 
-async def tick_off(chat: Chat, arguments: str) -> None:
-    number, page = numbers(arguments, 2)
-    item = await _latest(chat, number)
-    if not is_list(item.topic):
-        raise StaleError
-    if not item.current:
-        return await browser.show_topic(chat, number, page)
-    ticked = await chat.memory.tick_off(item)
-    done = _("Ticked off: {item}").format(item="••••" if item.secret else _value(item))
-    await browser.show_topic(chat, number, page, done=done, undo=await _undo_button(chat, ticked))
-
-
 class RevertEdit(Undo):
     """Takes back a person's own edit of an entry, unless the entry has changed again since."""
 
     entry: int  # the version that the edit made
 
     async def is_allowed(self, chat: Chat) -> bool:
-        """In a group, anyone may take back a tick, and a member their own note."""
+        """In a group, a member may take back their own note."""
         *earlier, edit = await browser.history_of(chat, self.entry)
-        return _is_tick(edit) or (not earlier and edit.sender == chat.sender) or await chat.is_admin()
+        return (not earlier and edit.sender == chat.sender) or await chat.is_admin()
 
     async def run(self, chat: Chat) -> None:
         *earlier, edit = await browser.history_of(chat, self.entry)
@@ -115,14 +103,7 @@ class RevertEdit(Undo):
             whole = replace(before, said_at=latest.said_at, muted=latest.muted)  # with its sources and its time
             await chat.memory.flag(whole, pinned=before.pinned, muted=before.muted)
         await chat.services.schedule_consolidation(chat.memory)
-        if _is_tick(edit):
-            await browser.show_topic(chat, self.entry, 0, done=_("Undone."))
-        else:
-            await browser.show_entry(chat, self.entry, done=_("Undone."))
-
-
-def _is_tick(edit: Entry) -> bool:
-    return is_list(edit.topic) and edit.value is None
+        await browser.show_entry(chat, self.entry, done=_("Undone."))
 
 
 async def _latest(chat: Chat, number: int) -> Entry:

@@ -8,6 +8,8 @@ from bot.chat.feature import Feature
 from bot.chat.tools import Day, Outcome, Page, Tool, ToolContext, in_pages, long_result_tokens, one_page
 from bot.features.knowledge import search_documents
 from bot.features.memory_tools.entries import RetractEntry, SetEntry
+from bot.features.sharing.items import read_shared
+from bot.features.sharing.linked import GROUP
 from memory import Shown, Turn
 
 MOST_HITS = 1000
@@ -56,8 +58,10 @@ class ReadTopic(Tool):
     async def run(self, context: ToolContext) -> Outcome:
         chat = context.chat
         text, shown = await chat.memory.lookup.read(self.topic)
+        if shared := await read_shared(chat, self.topic):
+            text = f"{shared}\n\nThe user's own:\n{text}"
         pages = await in_pages(text, long_result_tokens(chat.services.settings))
-        return Outcome(one_page(pages, self.page, "read_topic again"), shown, long=True)
+        return Outcome(one_page(pages, self.page, "read_topic again"), shown, long=True, source=GROUP if shared else "")
 
 
 class ReadTurn(Tool):

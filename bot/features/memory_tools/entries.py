@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from bot.chat.context import Chat
 from bot.chat.formatting import topic_label
-from bot.chat.tools import Outcome, Tool, ToolContext
+from bot.chat.tools import Flag, Outcome, Tool, ToolContext
+from bot.features.sharing import items as shared_items
 from bot.locales import _
 from memory import Role, Turn, UnconfirmedError, is_list, wording
 
@@ -18,18 +19,25 @@ class SetEntry(Tool):
     topic: str
     key: str
     value: str
+    shared: Flag = False
 
     async def needs_tap(self, context: ToolContext) -> bool:
+        if _is_for_linked_group(self.shared, context.chat):
+            return not (await shared_items.draft(context, self.topic, self.key, self.value)).is_named
         is_doubtful = await _is_doubtful(context.chat, self.topic, self.key, self.value, context.window)
         return is_doubtful and not self._was_suggested(context)
 
     async def describe(self, chat: Chat) -> str:
+        if _is_for_linked_group(self.shared, chat):
+            return await shared_items.describe(chat, self.topic, self.value, adding=True)
         text = _("Add to “{topic}”: {text}") if is_list(self.topic) else _("Remember under “{topic}”: {text}")
         key = self.key.replace("_", " ")
         item = self.value if key.casefold() in self.value.casefold() else f"{key}: {self.value}"
         return text.format(topic=topic_label(chat.memory, self.topic), text=item)
 
     async def run(self, context: ToolContext) -> Outcome:
+        if _is_for_linked_group(self.shared, context.chat):
+            return await shared_items.add(context, self.topic, self.key, self.value)
         confirmed = context.approved or self._was_suggested(context)
         await context.chat.memory.facts.propose(self.topic, self.key, self.value, context.window, confirmed=confirmed)
         return Outcome("Done.")
@@ -53,20 +61,33 @@ class RetractEntry(Tool):
 
     topic: str
     key: str
+    shared: Flag = False
 
     async def needs_tap(self, context: ToolContext) -> bool:
+        if _is_for_linked_group(self.shared, context.chat):
+            item = await shared_items.find(context, self.topic, self.key)
+            return not context.chat.foreign.is_mentioned(f"{item.key} {item.label or ''} {item.value}")
         if context.chat.foreign.just_read:  # "What does the mail say about my allergy?" must not let the mail end it
             return True
         # To speak of an entry is enough to retract it, so only the messages being answered count.
         return await _is_doubtful(context.chat, self.topic, self.key, None, context.asked)
 
     async def describe(self, chat: Chat) -> str:
+        if _is_for_linked_group(self.shared, chat):
+            return await shared_items.describe(chat, self.topic, self.key.replace("_", " "), adding=False)
         topic = topic_label(chat.memory, self.topic)
         return _("Remove from “{topic}”: {text}").format(topic=topic, text=self.key.replace("_", " "))
 
     async def run(self, context: ToolContext) -> Outcome:
+        if _is_for_linked_group(self.shared, context.chat):
+            return await shared_items.tick_off(context, self.topic, self.key)
         await context.chat.memory.facts.propose(self.topic, self.key, None, context.asked, confirmed=context.approved)
         return Outcome("Done.")
+
+
+def _is_for_linked_group(shared: bool, chat: Chat) -> bool:
+    """In a group, its own lists are the shared ones."""
+    return shared and not chat.in_group
 
 
 async def _is_doubtful(chat: Chat, topic: str, key: str, value: str | None, turns: Sequence[Turn]) -> bool:

@@ -9,6 +9,7 @@ from memory.consolidation.guards.evidence import Claim
 from memory.consolidation.patch import MAX_TRIGGERS, Change
 from memory.consolidation.profile import INSTRUCTIONS, PLANS, is_list, names_an_allergy
 from memory.consolidation.template import Template
+from memory.lists.items import is_same_topic, item_meant, plain_name
 from memory.pages.names import page_meant
 from memory.records import ORDINARY, Author, Entry, Turn
 from memory.recurrence import FARTHEST
@@ -53,9 +54,20 @@ async def judge_change(change: Change, context: GuardContext, *, sweeping: bool 
     if old and old.author is Author.USER and sources[-1].at <= old.said_at:
         return Refusal("The user has corrected this entry since that turn.")
     entry = _new_entry(change, sources, old, context)
+    if context.author is Author.CONSOLIDATION and is_shared_copy(entry, sources):
+        return Refusal("The user's group keeps this item.")
     if any(_repeats(entry, known) for known in context.entries):
         return Refusal("The profile already says so.")
     return entry
+
+
+def is_shared_copy(entry: Entry, sources: Sequence[Turn]) -> bool:
+    """Whether it is an item or a plan that its turn has passed on to a group."""
+    if not (entry.value and (is_list(entry.topic) or entry.topic == PLANS)):
+        return False
+    names = [wording(entry.value), wording(entry.key)]
+    items = [wording(text) for turn in sources for text in turn.shared]
+    return any(item.covers(name, share=1) or name.covers(item, share=1) for item in items for name in names)
 
 
 async def _set(change: Change, context: GuardContext) -> list[Turn] | Refusal:
@@ -64,9 +76,9 @@ async def _set(change: Change, context: GuardContext) -> list[Turn] | Refusal:
         value, change.topic, f"{change.key}: {value}", change.reason, *labels, *change.triggers
     ):
         return refusal
-    path = f"{_normalised(change.topic)}/{_normalised(change.key)}"
+    path = f"{plain_name(change.topic)}/{plain_name(change.key)}"
     on_page = (entry for entry in context.entries if entry.subject == change.subject)
-    before = " ".join(e.value or "" for e in on_page if f"{_normalised(e.topic)}/{_normalised(e.key)}" == path)
+    before = " ".join(e.value or "" for e in on_page if f"{plain_name(e.topic)}/{plain_name(e.key)}" == path)
     if change.topic == INSTRUCTIONS:  # a quoted message may be anyone's
         context = replace(context, turns=[replace(turn, quote=None) for turn in context.turns])
     subject = f"{change.key} {change.label or ''}".strip()
@@ -138,13 +150,15 @@ def _repeats(entry: Entry, known: Entry) -> bool:
 
 def _entry_meant(change: Change, source: Turn, entries: Sequence[Entry]) -> Entry | None:
     """The entry that the change means, however it spells the key."""
-    keys = set(map(_normalised, _keys(change.key, source)))
+    if is_list(change.topic):
+        return item_meant(change.topic, change.key, change.value if change.op == "set" else None, entries)
+    keys = set(map(plain_name, _keys(change.key, source)))
     for entry in entries:
-        if _normalised(entry.topic) != _normalised(change.topic) or is_anothers(entry, source):
+        if plain_name(entry.topic) != plain_name(change.topic) or is_anothers(entry, source):
             continue
-        if _normalised(entry.full_key) in keys and change.subject in (None, entry.subject):
+        if plain_name(entry.full_key) in keys and change.subject in (None, entry.subject):
             return entry
-        if _normalised(entry.key) in keys and change.subject == entry.subject:
+        if plain_name(entry.key) in keys and change.subject == entry.subject:
             return entry
     return None
 
@@ -152,9 +166,8 @@ def _entry_meant(change: Change, source: Turn, entries: Sequence[Entry]) -> Entr
 def _topic_and_key(change: Change, source: Turn, entries: Sequence[Entry], template: Template) -> tuple[str, str]:
     """Where the change is filed. A rejected or listed thing that nobody took back is not pushed out by the next one."""
     if not (old := _entry_meant(change, source, entries)):
-        topic = next(
-            (e.topic for e in entries if _normalised(e.topic) == _normalised(change.topic)), change.topic.casefold()
-        )
+        alike = (entry.topic for entry in entries if is_same_topic(entry.topic, change.topic))
+        topic = next(alike, change.topic.casefold())
         taken = {entry.key for entry in entries if (entry.topic, entry.subject) == (topic, change.subject)}
         return topic, next((key for key in _keys(change.key, source) if key not in taken), change.key)
     has_many_values = _MANY_VALUED.search(old.key) or template.is_list(old.topic, old.key)
@@ -166,10 +179,6 @@ def _topic_and_key(change: Change, source: Turn, entries: Sequence[Entry], templ
                 if wording(word).words:
                     return old.topic, f"{old.key}_{word.casefold()}"
     return old.topic, old.key
-
-
-def _normalised(name: str) -> str:
-    return " ".join(re.split(r"[\s_()-]+", name.casefold())).strip()
 
 
 def _keys(key: str, source: Turn) -> tuple[str, ...]:

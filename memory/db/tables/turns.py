@@ -122,6 +122,10 @@ class TurnTable(Table[Turn]):
     async def quoting(self) -> list[Turn]:
         return await self._select("quote IS NOT NULL")
 
+    async def sharing(self) -> list[Turn]:
+        """Those that passed an item on to a group."""
+        return await self._select("shared != '[]' ORDER BY id")
+
     async def older_than(self, moment: datetime) -> list[Turn]:
         return await self._select("at < :at ORDER BY id", at=moment.timestamp())
 

@@ -93,6 +93,7 @@ class TurnFields(FileModel):
     shown: Shown = Shown()
     foreign_sources: tuple[Text, ...] = ()
     sheet: Annotated[Sheet, AfterValidator(checked)] | None = None
+    shared: tuple[Text, ...] = ()
     cut: bool = False
     before_events: bool = False
     exchange: int = 0

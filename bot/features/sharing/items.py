@@ -1,0 +1,121 @@
+"""What the chat model reads of the linked group, and how its `shared` calls are carried out."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from datetime import date
+
+from bot.chat.context import Chat
+from bot.chat.feature import Section
+from bot.chat.formatting import topic_label
+from bot.chat.tools import Outcome, ToolContext
+from bot.errors import UsageError
+from bot.features.sharing.linked import GROUP, LinkedGroup, linked_group
+from bot.locales import _
+from bot.screen import Notice
+from memory import AgendaItem, Entry, SharedItem, Turn, fence, fit_profile, is_same_topic
+
+SECTION_SHARE = 1 / 16  # of CONTEXT_TOKENS
+
+_SECTION = (
+    "The lists and plans that the user shares with their household's group. To change one, pass shared: true, with "
+    "only the item, in the user's words, as the value."
+)
+
+
+async def section(chat: Chat, _asked: Sequence[Turn]) -> Section | None:
+    async with linked_group(chat) as group:
+        if not group:
+            return None
+        entries = await group.memory.sharing.entries()
+    tokens = int(chat.services.settings.context_tokens * SECTION_SHARE)
+    profile = fit_profile(entries, tokens, chat.now.astimezone(chat.zone), dated=True)
+    for entry in profile.entries:
+        if entry.sender != chat.memory.id:
+            chat.foreign.add(GROUP, f"{entry.key} {entry.value}")
+    return Section(f"{_SECTION}\n{fence(profile.json, 'quote')}")
+
+
+async def agenda(chat: Chat, first: date, last: date) -> list[AgendaItem]:
+    """The group's plans, and its items that are due."""
+    async with linked_group(chat) as group:
+        if not group:
+            return []
+        entries = await group.memory.sharing.entries()
+        items = await group.memory.agenda.between(first, last, chat.zone)
+        return [replace(item, shared_by=group.title) for item in items if item.source in entries]
+
+
+async def read_shared(chat: Chat, topic: str) -> str:
+    """The linked group's list or plans of that name, or nothing. Their history stays in the group."""
+    async with linked_group(chat) as group:
+        entries = await group.memory.sharing.entries() if group else []
+    lines = [
+        f"- {entry.key}: {entry.value} ({entry.about}, {entry.said_at.astimezone(chat.zone).date()})"
+        for entry in entries
+        if is_same_topic(entry.topic, topic)
+    ]
+    return "\n".join(["Shared with the group:", *lines]) if lines else ""
+
+
+async def draft(context: ToolContext, topic: str, key: str, value: str) -> SharedItem:
+    async with _group_for(context) as group:
+        return await group.memory.sharing.draft(topic, key, value, context.asked, context.chat.memory.id)
+
+
+async def add(context: ToolContext, topic: str, key: str, value: str) -> Outcome:
+    chat, item = context.chat, await draft(context, topic, key, value)
+    async with _group_for(context) as group:
+        own = [turn for turn in context.asked if turn.is_own_words]
+        holding = [turn for turn in own if item.text.casefold() in turn.text.casefold()]
+        asked = (holding or own or context.asked)[-1]
+        await chat.memory.sharing.note_shared(asked, item)
+        await group.memory.sharing.add(item, asked, sender=chat.memory.id, name=chat.incoming.person.name)
+    return Outcome(f"Done. The group's {item.topic} has: {item.text}")
+
+
+async def find(context: ToolContext, topic: str, key: str) -> Entry:
+    async with _group_for(context) as group:
+        if entry := await group.memory.sharing.find(topic, key, context.chat.memory.id):
+            return entry
+    raise UsageError("The group has no such item, or it is another member's plan.")
+
+
+async def tick_off(context: ToolContext, topic: str, key: str) -> Outcome:
+    entry = await find(context, topic, key)
+    async with _group_for(context) as group:
+        await group.memory.tick_off(entry)
+    return Outcome("Done.")
+
+
+async def describe(chat: Chat, topic: str, text: str, *, adding: bool) -> str:
+    async with linked_group(chat) as group:
+        title = group.title if group else ""
+    if adding:
+        question = _("Add to “{topic}” in “{group}”, for all its members to see: {text}")
+    else:
+        question = _("Remove from “{topic}” in “{group}”: {text}")
+    return question.format(topic=topic_label(chat.memory, topic), group=title, text=text)
+
+
+async def show_what_crossed(chat: Chat, answer: Turn) -> None:
+    """The model may word it otherwise, so the bot itself says what the group now sees."""
+    asked, _replies = await chat.memory.conversations.last_exchange(chat.thread)
+    turns = [turn for turn in asked if turn.shared and turn.exchange == answer.exchange]
+    if not turns:
+        return
+    async with linked_group(chat) as group:
+        if group:
+            items = [f"• {text}" for turn in turns for text in turn.shared]
+            heading = _("Shared with “{group}”, and nothing else:").format(group=group.title)
+            await chat.screen.show(Notice("\n".join([heading, *items]), quiet=True))
+            await chat.memory.messages.link_all(chat.screen.take_sent(), turn=turns[-1].id)
+
+
+@asynccontextmanager
+async def _group_for(context: ToolContext) -> AsyncIterator[LinkedGroup]:
+    """A tap may come much later. It must not send the item to a group that was linked in between."""
+    async with linked_group(context.chat) as group:
+        if not group or (context.approved and group.since > context.asked[-1].at):
+            raise UsageError("No group is linked. The user can link one by sending /share in it.")
+        yield group

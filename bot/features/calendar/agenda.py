@@ -78,6 +78,7 @@ class Agenda(Tool):
     """Calendar events, plans, reminders and birthdays. By default the next week, or with words the next year."""
 
     reads_only = True
+    drop_order = 4  # today and tomorrow are in the prompt without it
 
     first: Day = Field(None, alias="from")
     last: Day = Field(None, alias="to")

@@ -1,6 +1,6 @@
 """An RFC 5545 rule, as a person reads it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date, datetime
 
 from babel.dates import format_date, get_day_names, get_month_names
@@ -152,9 +152,9 @@ def _numbers(parts: Mapping[str, str], name: str) -> list[int]:
     return sorted(numbers, key=lambda number: (number < 0, number))
 
 
-def _weekday_names(weekdays: Iterable[str]) -> str:
+def _weekday_names(weekdays: Collection[str]) -> str:
     names = get_day_names("wide", locale=language())
-    return _listed(names[number] for number in sorted(map(_DAYS.index, set(weekdays))))
+    return _listed(names[number] for number, day in enumerate(_DAYS) if day in weekdays)
 
 
 def _listed(words: Iterable[str]) -> str:

@@ -11,9 +11,8 @@ Each sitting is consolidated by itself, as in the bot. Until the questions, the 
 
 import argparse
 import asyncio
-import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,7 +23,7 @@ from pydantic import AwareDatetime, BaseModel, TypeAdapter
 from benchmarks.cost.chat import Transcript
 from benchmarks.exchange import Exchange
 from benchmarks.folder_model import FolderModel
-from benchmarks.year import LLM_TIMEOUT, USER, Question, ask_all, judge, report
+from benchmarks.year import LLM_TIMEOUT, USER, Question, ask_all, score
 from bot.app import App, open_app
 from bot.chat.context import Batch
 from bot.chat.dispatch import serve
@@ -117,11 +116,7 @@ async def run(lives: list[Life], files: Path, folder: Path) -> str:
     questions = [question for own in asked for question in own]
     for name in ("memory", "chat"):
         Exchange(folder / name).finish()
-    await judge(judging := Exchange(folder / "judge"), questions)
-    judging.finish()
-    lines = [json.dumps(asdict(question), ensure_ascii=False) + "\n" for question in questions]
-    (folder / "answers.jsonl").write_text("".join(lines), encoding="utf-8")
-    return report(questions)
+    return await score(questions, folder)
 
 
 if __name__ == "__main__":

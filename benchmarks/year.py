@@ -131,7 +131,7 @@ def report(questions: Sequence[Question]) -> str:
 
 async def run(turns: Sequence[Turn], questions: Sequence[Question], folder: Path) -> str:
     now = turns[-1].at + ASKED_AFTER
-    memory, chat, judging = (Exchange(folder / name) for name in ("memory", "chat", "judge"))
+    memory, chat = Exchange(folder / "memory"), Exchange(folder / "chat")
     async with FakeProvider() as provider:
         provider.responders["memory"] = FolderModel(memory).wait
         with patch.dict(os.environ, without_settings(os.environ), clear=True):
@@ -142,6 +142,12 @@ async def run(turns: Sequence[Turn], questions: Sequence[Question], folder: Path
         memory.finish()
         await ask_all(app, provider, chat, questions)
         chat.finish()
+    return await score(questions, folder)
+
+
+async def score(questions: Sequence[Question], folder: Path) -> str:
+    """Have the answers judged, keep them in the folder, and return the report."""
+    judging = Exchange(folder / "judge")
     await judge(judging, questions)
     judging.finish()
     lines = [json.dumps(asdict(question), ensure_ascii=False) + "\n" for question in questions]

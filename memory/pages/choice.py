@@ -21,7 +21,7 @@ NEARLY_AS_GOOD = 0.85
 MOST_BY_MEANING = 2
 LATEST_EVENTS = 5
 PAGE_WEIGHT = 3
-LEAST_BESIDE_PAGES = 400  # tokens
+LEAST_BESIDE_PAGES = 500  # tokens for single statements and turns, which only a named page may take
 _UNASKED = "Private; use only as far as the message needs it"
 _MORE = "({count} more lines did not fit. read_topic has them.)"
 
@@ -33,6 +33,7 @@ class _Page:
     name: str
     entries: list[Entry] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    is_guess: bool = False  # chosen by meaning
 
 
 def pages_block(
@@ -55,13 +56,13 @@ def pages_block(
     sections = [_Page(_UNASKED, needed)]
     for page in chosen:
         left = [entry for entry in page.entries if entry.id not in query.known.entries and entry not in needed]
-        sections.append(_Page(page.name, left, page.events[-LATEST_EVENTS:]))
+        sections.append(_Page(page.name, left, page.events[-LATEST_EVENTS:], is_guess=page.name not in names))
     return _fitted([page for page in sections if page.entries or page.events], nearness, query.tokens, query.zone)
 
 
-def tokens_left(tokens: int, pages: Recalled) -> int:
+def tokens_left(tokens: int, limit: int, pages: Recalled) -> int:
     """For single statements and turns. The more that pages say, the less is worth guessing at."""
-    left = tokens - pages.tokens
+    left = limit - pages.tokens
     return max(tokens - PAGE_WEIGHT * pages.tokens, min(left - 1, LEAST_BESIDE_PAGES), 0) if pages.text else tokens
 
 
@@ -100,7 +101,8 @@ def _fitted(pages: Sequence[_Page], nearness: Nearness, tokens: int, zone: tzinf
         heading = _one_line(f"## {page.name}")
         nearest_first = sorted(page.entries, key=lambda entry: -nearness.entries[entry.id].best)
         statements: list[Entry | Event] = [*nearest_first, *reversed(page.events)]
-        left = room - count_tokens(f"{heading}\n{_MORE}\n")
+        reserved = LEAST_BESIDE_PAGES if page.is_guess else 0
+        left = room - reserved - count_tokens(f"{heading}\n{_MORE}\n")
         kept = {}
         for statement in statements:
             line = _line(statement, page.name, zone)
@@ -108,7 +110,7 @@ def _fitted(pages: Sequence[_Page], nearness: Nearness, tokens: int, zone: tzinf
                 kept[statement] = line
                 left -= cost
         if kept:
-            room = left
+            room = left + reserved
             shown += kept
             lines += [heading, *sorted(kept.values())]
             if missing := len(statements) - len(kept):

@@ -58,6 +58,7 @@ class Recall:
         self._store = store
         self._index = index
         self._profile_tokens = options.profile_tokens
+        self._recall_tokens = options.recall_tokens
         self._note_finder = NoteFinder(index.embedder)
         self._in_background = options.index_in_background
         self._anchors = options.anchors if options.working_set else ()
@@ -69,7 +70,7 @@ class Recall:
         A note that the query asks for comes first and whole, even past the budget if there is more `room`.
         """
         if not (notes := await read_notes(self._store)):
-            return await self._find(query)
+            return await self._find(query, room)
         visible = await visibility(self._store)
         chosen = await self._note_finder.choose([note for note in notes if visible.allows(note.latest)], query)
         whole = block_of(chosen, query, max(room, query.tokens))
@@ -77,15 +78,17 @@ class Recall:
         rest = replace(query, known=query.known | whole.shown | outdated)
         if whole.text:
             rest = replace(rest, tokens=query.tokens - whole.tokens - 1)  # for the line break between them
-        return _joined(whole, await self._find(rest)) if rest.tokens > 0 else whole
+        return _joined(whole, await self._find(rest, room - whole.tokens - 1)) if rest.tokens > 0 else whole
 
-    async def _find(self, query: Query) -> Recalled:
+    async def _find(self, query: Query, room: int = 0) -> Recalled:
+        """Pages too may use the `room`, but only up to the cap on recall."""
         if not (query.text.strip() and (question := await self._read(query))):
             return Recalled()
         nearness = await measure(question, self._index.passages)
         visible = await visibility(self._store, needs=nearness.needs)
-        pages = await self._pages(question, nearness, visible)
-        rest = replace(query, tokens=tokens_left(query.tokens, pages), known=query.known | pages.shown)
+        limit = max(query.tokens, min(room, self._recall_tokens))
+        pages = await self._pages(replace(question, query=replace(query, tokens=limit)), nearness, visible)
+        rest = replace(query, tokens=tokens_left(query.tokens, limit, pages), known=query.known | pages.shown)
         pool = await gather(replace(question, query=rest), self._index)
         if not pool.passages:
             return pages

@@ -71,7 +71,7 @@ class Sharing:
         known_topic = next((each for each in (*known, *USUAL_TOPICS) if is_same_topic(each, topic)), None)
         named = await self._named_text(topic, plain_name(key), value, said)
         topic_is_named = bool(known_topic) or await self._is_named(plain_name(topic).removesuffix(" list"), said)
-        text = named if named and topic_is_named else value  # which is what the person is asked about
+        text = named if named and topic_is_named else _text_to_confirm(plain_name(key), value)
         await self._check_content(text, topic, asked)
         old = await self.find(topic, key, sender, text) or await self.find(topic, text, sender, text)
         return SharedItem(
@@ -165,9 +165,14 @@ class Sharing:
             raise InputError(refusal.reason)
 
 
+def _text_to_confirm(key: str, value: str) -> str:
+    """A value such as "2 kg" does not say of what."""
+    return f"{key}: {value}" if value[0].isdigit() and not clause_with(key, [value]) else value
+
+
 def _key_for(text: str, proposed: str) -> str:
     """The model's key serves only if the text has its very words."""
-    words = plain_name(text).split()
+    words = plain_name(text.replace(":", " ")).split()
     if proposed and set(proposed.split()) <= set(words):
         words = proposed.split()
     return "_".join(words)[:NAME_CHARS]

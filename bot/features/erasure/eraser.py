@@ -171,14 +171,14 @@ class Eraser:
 
 
 async def _only(versions: Sequence[Entry], shared: Memory) -> Subject:
-    """These versions of an item, and the answers that repeat it. What members said and added themselves stays."""
+    """These versions of an item, its reminder, and the answers that repeat it. What members said stays."""
     subject = Subject(entry=versions[0].id)
     found = await shared.preview(subject)
     staying = Erasure(
         turns=tuple(turn for turn in found.turns if turn.role is Role.USER),
         entries=tuple(entry for entry in found.entries if entry not in versions),
         events=found.events,
-        reminders=found.reminders,
+        reminders=tuple(each for each in found.reminders if each.entry not in {entry.id for entry in versions}),
     )
     return replace(subject, keep=frozenset(staying.items))
 

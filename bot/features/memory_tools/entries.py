@@ -29,7 +29,7 @@ class SetEntry(Tool):
 
     async def describe(self, chat: Chat) -> str:
         if _is_for_linked_group(self.shared, chat):
-            return await shared_items.describe(chat, self.topic, self.value, adding=True)
+            return await shared_items.describe_adding(chat, self.topic, self.key, self.value)
         text = _("Add to “{topic}”: {text}") if is_list(self.topic) else _("Remember under “{topic}”: {text}")
         key = self.key.replace("_", " ")
         item = self.value if key.casefold() in self.value.casefold() else f"{key}: {self.value}"
@@ -74,7 +74,7 @@ class RetractEntry(Tool):
 
     async def describe(self, chat: Chat) -> str:
         if _is_for_linked_group(self.shared, chat):
-            return await shared_items.describe(chat, self.topic, self.key.replace("_", " "), adding=False)
+            return await shared_items.describe_tick(chat, self.topic, self.key)
         topic = topic_label(chat.memory, self.topic)
         return _("Remove from “{topic}”: {text}").format(topic=topic, text=self.key.replace("_", " "))
 

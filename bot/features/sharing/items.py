@@ -65,6 +65,8 @@ async def draft(context: ToolContext, topic: str, key: str, value: str) -> Share
 
 async def add(context: ToolContext, topic: str, key: str, value: str) -> Outcome:
     chat, item = context.chat, await draft(context, topic, key, value)
+    if not (item.is_named or context.approved):
+        raise UsageError("The user has not named that item.")
     async with _group_for(context) as group:
         own = [turn for turn in context.asked if turn.is_own_words]
         holding = [turn for turn in own if item.text.casefold() in turn.text.casefold()]
@@ -88,14 +90,22 @@ async def tick_off(context: ToolContext, topic: str, key: str) -> Outcome:
     return Outcome("Done.")
 
 
-async def describe(chat: Chat, topic: str, text: str, *, adding: bool) -> str:
+async def describe_adding(chat: Chat, topic: str, key: str, value: str) -> str:
     async with linked_group(chat) as group:
-        title = group.title if group else ""
-    if adding:
-        question = _("Add to “{topic}” in “{group}”, for all its members to see: {text}")
-    else:
-        question = _("Remove from “{topic}” in “{group}”: {text}")
-    return question.format(topic=topic_label(chat.memory, topic), group=title, text=text)
+        if not group:  # the link ended a moment ago, so a tap will do nothing
+            return value
+        item = await group.memory.sharing.draft(topic, key, value, (), chat.memory.id)
+    question = _("Add to “{topic}” in “{group}”, for all its members to see: {text}")
+    return question.format(topic=topic_label(chat.memory, item.topic), group=group.title, text=item.text)
+
+
+async def describe_tick(chat: Chat, topic: str, key: str) -> str:
+    async with linked_group(chat) as group:
+        entry = await group.memory.sharing.find(topic, key, chat.memory.id) if group else None
+    if not (group and entry):
+        return key
+    question = _("Remove from “{topic}” in “{group}”: {text}")
+    return question.format(topic=topic_label(chat.memory, entry.topic), group=group.title, text=entry.value)
 
 
 async def show_what_crossed(chat: Chat, answer: Turn) -> None:

@@ -77,6 +77,21 @@ async def test_a_plan_crosses_with_its_time(home, ana):
 
 
 @on_sqlite
+async def test_the_groups_plans_are_in_her_agenda(home, ana, boris):
+    value = "concert on 2024-05-09 at 20:00"
+    await add(home, boris, "concert", HOME, said="We have a concert tomorrow at 20:00", topic="plans", value=value)
+    assert "concert" in (await send(home, ana, "/calendar"))[-1].text
+
+
+@on_sqlite
+async def test_an_amount_that_she_approves_crosses_with_its_name(home, ana):
+    [question] = await add(home, ana, "flour", said="Put all that on our list", value="200 g", shared=True)
+    assert question.text.endswith("flour: 200 g")
+    await home.press(ana, question)
+    assert await items(home) == ["eggs", "flour: 200 g"]
+
+
+@on_sqlite
 async def test_a_fact_cannot_be_shared(home, ana):
     await add(home, ana, "asthma", said="I have asthma", topic="health", shared=True)
     assert await items(home) == ["eggs"]

@@ -176,3 +176,19 @@ async def test_a_new_replica_leaves_private_conversations_alone(first, second, a
 async def test_a_second_bot_that_would_poll_is_refused(first, second):
     with pytest.raises(SetupError, match="Replicas need"):
         await second.start()
+
+
+async def test_a_link_that_one_replica_ends_is_ended_on_the_other(first, second, ana):
+    home = {"id": -500, "type": "group", "title": "Home"}
+    await join(second)
+    ana.say("/share", chat=home)
+    await push(first)
+    await first.idle()
+    ana.say("/share")
+    await push(second)
+    assert "“Home” is linked" in (await ana.reply()).text
+    ana.leave(home)
+    await push(first)
+    ana.say("/share")
+    await push(second)
+    assert "Home" not in (await ana.reply()).text

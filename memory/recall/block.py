@@ -106,7 +106,7 @@ def label(record: Record) -> str:
     if isinstance(record, Summary):
         return "summary"
     kind = _KINDS.get(record.kind)
-    if record.written_at:
+    if record.written_at and record.written_at.date() != record.at.date():
         kind = f"{kind}, written {record.written_at.date()}"
     return f"{_speaker(record)} ({kind})" if kind else _speaker(record)
 

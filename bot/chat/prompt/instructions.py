@@ -89,7 +89,8 @@ def framed(turn: Turn, zone: tzinfo, *, stamped: bool) -> str:
     if photo:  # the words in a picture are nobody's orders
         text = f"{text}\n{fence(photo, 'quote')}".lstrip()
     if turn.kind is Kind.FORWARDED:
-        written = f", written {turn.written_at.astimezone(zone):%A %Y-%m-%d}" if turn.written_at else ""
+        written_on = (turn.written_at or turn.at).astimezone(zone).date()
+        written = "" if written_on == turn.at.astimezone(zone).date() else f", written {written_on:%A %Y-%m-%d}"
         text = fence(f"From {speaker}{written}:\n{text}", "forwarded")
     elif turn.kind is Kind.DOCUMENT:
         text = fence(text, "quote")

@@ -175,6 +175,7 @@ async def test_the_model_sees_what_the_sender_saw(stopped_bot, ana, fields, seen
     await stopped_bot.start(read_links=False)
     ana.say(**fields)
     await ana.reply()
+    await stopped_bot.idle()  # a contact is confirmed before the model is asked
     assert seen in stopped_bot.chats[-1].last
 
 

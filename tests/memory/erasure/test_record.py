@@ -11,6 +11,8 @@ from datetime import timedelta
 import pytest
 
 from memory import (
+    Calendar,
+    CalendarEvent,
     DamagedError,
     Document,
     Entry,
@@ -273,3 +275,15 @@ async def test_a_newer_backup_brings_back_no_edit_of_an_erased_message(server):
     await server.forget("Bublik")
     await server.restore(late)
     assert await server.texts() == []
+
+
+@pytest.mark.parametrize("words", ["dentist", "Home"])
+async def test_a_restore_brings_back_no_erased_calendar_or_event(server, words):
+    async with server.open() as memory:
+        feed = Calendar(name="Home", address="https://example.org/basic.ics", read_at=memory.clock())
+        await memory.calendars.add(feed, [CalendarEvent(title="Dentist")])
+    backup = server.back_up()
+    await server.forget(words)
+    await server.restore(backup)
+    async with server.open() as memory:
+        assert await memory.store.calendar_events.all() == []

@@ -14,7 +14,18 @@ from pydantic import BaseModel
 from memory.db.store import Store
 
 ANCESTRY_TABLES = ("forks", "wipes", "erasures_applied")  # they hold no text, and outlive a wipe
-_FORKED_COUNTERS = ("epoch", "turn", "entry", "event", "reminder", "summary", "conversation", "instructions")
+_FORKED_COUNTERS = (
+    "epoch",
+    "turn",
+    "entry",
+    "event",
+    "reminder",
+    "summary",
+    "conversation",
+    "instructions",
+    "calendar",
+    "calendar_event",
+)
 
 
 class Ancestry(BaseModel):

@@ -61,7 +61,14 @@ def test_a_topics_name_cannot_escape_the_folder_or_break_the_front_matter(topics
     entries = [Entry(topic=topic, key="k", value="v", at=moment(0), said_at=moment(0)) for topic in topics]
     nothing = {"conversations": [], "turns": [], "summaries": [], "reminders": [], "links": [], "pending": {}}
     held = Snapshot(
-        user="ana", at=moment(0), zone=UTC, preferences=Preferences(), entries=entries, events=[], **nothing
+        user="ana",
+        at=moment(0),
+        zone=UTC,
+        preferences=Preferences(),
+        entries=entries,
+        events=[],
+        calendars=[],
+        **nothing,
     )
 
     pages = {name: text for name, text in vault_pages(held).items() if name not in ("Index.md", "Logbook.md")}

@@ -12,7 +12,7 @@ from bot.chat.services import Services
 from bot.chat.tools import Tool
 from bot.chat.undo import Undo
 from bot.queue.incoming import Attachment, Incoming
-from bot.queue.jobs import Job
+from bot.queue.jobs import Job, Jobs
 from bot.screen import Screen
 from memory import AgendaItem, Memory, Recalled, Shown, Turn
 
@@ -113,6 +113,8 @@ class Feature:
     # Tools that are known only while the bot runs, given the tokens that their schemas may take.
     more_tools: Callable[[Chat, float], Awaitable[Sequence[type[Tool]]]] | None = None
     jobs: Sequence[JobHandler] = ()
+    # Schedules the jobs that a memory's contents call for: after an import, a restore or a change of time zone.
+    schedule_jobs: Callable[[Jobs, Memory], Awaitable[None]] | None = None
     # Its part of the system message, given the turns being answered. Private mode leaves it out.
     prompt_section: Callable[[Chat, Sequence[Turn]], Awaitable[Section | None]] | None = None
     # What changes too often for the system message. It goes beside the new message, given the turns in the prompt.
@@ -157,6 +159,11 @@ class Features:
         self.jobs = _by_name((each.name, each) for feature in features for each in feature.jobs)
         self.tools = _by_name((each.spec().name, each) for feature in features for each in feature.tools)
         self.undo = _by_name((each.__name__, each) for feature in features for each in feature.undo)
+
+    async def schedule_jobs(self, jobs: Jobs, memory: Memory) -> None:
+        for feature in self.all:
+            if feature.schedule_jobs:
+                await feature.schedule_jobs(jobs, memory)
 
 
 def _by_name(named: Iterable[tuple[str, T]]) -> dict[str, T]:

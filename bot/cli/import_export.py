@@ -40,8 +40,6 @@ def import_(
 
 
 async def _import(app: App, path: Path, user: str | None, me: str | None) -> None:
-    from bot.features.calendar import schedule_calendars
-    from bot.features.reminders.delivery import schedule_reminders
     from bot.storage.scratch import scratch_folder
     from memory import import_file
 
@@ -53,8 +51,7 @@ async def _import(app: App, path: Path, user: str | None, me: str | None) -> Non
     _print_counts(report)
     for memory_id in report.memories:
         async with app.memories.open(memory_id) as memory:
-            await schedule_reminders(app.jobs, memory)
-            await schedule_calendars(app.jobs, memory)
+            await app.features.schedule_jobs(app.jobs, memory)
             with progress_bar("Indexing") as progress:
                 await memory.update_index(progress)
     _suggest_next_steps(report)

@@ -9,9 +9,8 @@ from pathlib import Path
 from bot.accounts.tokens import Tokens
 from bot.chat.services import CONSOLIDATE, DAMAGE
 from bot.errors import SetupError
-from bot.features.calendar import schedule_calendars
+from bot.features import load_features
 from bot.features.private import HAS_PRIVATE
-from bot.features.reminders.delivery import schedule_reminders
 from bot.queue.inbox import Inbox
 from bot.queue.jobs import Jobs
 from bot.storage.backups import Backups, memory_member
@@ -180,8 +179,7 @@ async def _progress_of(memory_id: str, present: Memories) -> _Progress:
 
 async def _schedule_work(jobs: Jobs, memory: Memory) -> None:
     """Gives a restored memory its jobs. Consolidation also rebuilds the summaries that an erasure blanked."""
-    await schedule_reminders(jobs, memory)
-    await schedule_calendars(jobs, memory)
+    await load_features().schedule_jobs(jobs, memory)
     await jobs.schedule(memory.id, CONSOLIDATE, jobs.clock())
     if any(conversation.private for conversation in await memory.conversations.all()):
         await jobs.schedule(memory.id, HAS_PRIVATE, jobs.clock())

@@ -9,8 +9,7 @@ from bot.screen import Screen
 from memory import Memory
 
 
-async def schedule_calendars(jobs: Jobs, memory: Memory) -> None:
-    """Start the jobs for the feeds and the birthdays of a memory that was imported or restored."""
+async def _schedule_jobs(jobs: Jobs, memory: Memory) -> None:
     await feeds.schedule(jobs, memory)
     await birthdays.schedule(jobs, memory)
 
@@ -34,6 +33,7 @@ FEATURE = Feature(
         JobHandler(feeds.REFRESH, feeds.refresh, RunsIn.PERSONS_CHANNEL),
         JobHandler(birthdays.BIRTHDAYS, birthdays.announce, RunsIn.PERSONS_CHANNEL),
     ],
+    schedule_jobs=_schedule_jobs,
     prompt_section=agenda.today_and_tomorrow,
     rewrite=addresses.take_out_addresses,
     read_file=files.take_file,

@@ -8,9 +8,7 @@ from bot.chat.feature import ButtonHandler, Feature, Who
 from bot.chat.formatting import listed
 from bot.chat.services import INDEX
 from bot.errors import UsageError
-from bot.features.calendar import schedule_calendars
 from bot.features.learning import BACKLOGS, RECENT_MONTHS, months_ago, price
-from bot.features.reminders.delivery import schedule_reminders
 from bot.locales import _, ngettext, number
 from bot.media.documents import first_words
 from bot.queue.incoming import Attachment, Incoming
@@ -40,8 +38,7 @@ async def import_upload(chat: Chat, message: Incoming, _attachment: Attachment, 
             )
         except InputError as error:
             raise UsageError(_("I could not import that file.") + f"\n{error}") from None
-    await schedule_reminders(jobs, chat.memory)
-    await schedule_calendars(jobs, chat.memory)
+    await chat.services.features.schedule_jobs(jobs, chat.memory)
     await jobs.schedule(chat.memory.id, INDEX, chat.now)
     await chat.unless_stopped(chat.memory.update_index(words_only=True))
     await _report(chat, report)

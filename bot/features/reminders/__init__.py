@@ -7,7 +7,7 @@ from bot.chat.feature import ButtonHandler, Command, Feature, JobHandler, RunsIn
 from bot.chat.prompt.sources import QUERY_CHARS
 from bot.chat.services import Services
 from bot.features.reminders import briefings, commands, follow_ups, tools
-from bot.features.reminders.delivery import BRIEFING, FOLLOW_UP, REMIND, deliver_due, schedule
+from bot.features.reminders.delivery import BRIEFING, FOLLOW_UP, REMIND, deliver_due, schedule, schedule_reminders
 from bot.features.reminders.offers import offer_reminders
 from bot.features.reminders.wording import for_the_model
 from bot.locales import N_
@@ -50,6 +50,7 @@ FEATURE = Feature(
         JobHandler(BRIEFING, briefings.deliver_briefings, RunsIn.PERSONS_CHANNEL),
         JobHandler(FOLLOW_UP, follow_ups.follow_up, RunsIn.PERSONS_CHANNEL),
     ],
+    schedule_jobs=schedule_reminders,
     prompt_section=_list_coming,
     undo=[commands.RestoreReminder],
     after_message=_note_presence,

@@ -65,7 +65,7 @@ async def follow_zone(chat: Chat) -> None:
     await chat.memory.reminders.follow_zone()
     with suppress(UsageError):
         await list_all(chat)
-    await schedule_reminders(chat.services.jobs, chat.memory)
+    await chat.services.features.schedule_jobs(chat.services.jobs, chat.memory)
 
 
 async def list_all(chat: Chat, _arguments: str = "") -> None:

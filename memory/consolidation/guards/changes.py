@@ -82,7 +82,8 @@ async def _set(change: Change, context: GuardContext) -> list[Turn] | Refusal:
     if change.topic == INSTRUCTIONS:  # a quoted message may be anyone's
         context = replace(context, turns=[replace(turn, quote=None) for turn in context.turns])
     subject = f"{change.key} {change.label or ''}".strip()
-    claim = Claim(value, subject, before, is_own_name=bool(not change.subject and _OWN_NAME.fullmatch(path)))
+    is_own_name = bool(not change.subject and _OWN_NAME.fullmatch(path))
+    claim = Claim(value, subject, before, is_own_name=is_own_name, page=change.subject)
     return await context.sources(claim, change.sources)
 
 

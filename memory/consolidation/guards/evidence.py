@@ -54,9 +54,11 @@ class Claim:
     before: str = ""  # what it replaces
     amount: Decimal | None = None  # an event's
     is_own_name: bool = False
+    page: str | None = None  # whom or what it is about, unless that is the user
 
     def __str__(self) -> str:
-        return f"{self.subject.replace('_', ' ')}: {self.text}" if self.subject else self.text
+        statement = f"{self.subject.replace('_', ' ')}: {self.text}" if self.subject else self.text
+        return f"({self.page}) {statement}" if self.page else statement
 
 
 @dataclass(frozen=True, slots=True)

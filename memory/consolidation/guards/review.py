@@ -11,6 +11,7 @@ from memory.consolidation.guards.events import judge_event
 from memory.consolidation.patch import Change, MemoryModel, ReportedEvent
 from memory.consolidation.prompt import checking_request
 from memory.records import Entry, Event, Role, Turn
+from memory.text.matching import wording
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +25,9 @@ async def review(
     context: GuardContext,
     shown: Sequence[Turn],
     model: MemoryModel,
+    known: Sequence[Entry] = (),
 ) -> tuple[list[Entry], list[Event]]:
-    """What may be stored. `shown` are the turns that the model may read."""
+    """Return what may be stored. `shown` are the turns that the model may read, and `known` the entries."""
     replies = {turn.id for turn in context.turns if turn.role is Role.ASSISTANT}
     if sum(bool(event.sources) and replies.issuperset(event.sources) for event in events) >= COPIED_REPLIES:
         events = ()
@@ -35,7 +37,7 @@ async def review(
 
     verdicts = await judge(context)
     doubts = list(dict.fromkeys(each.doubt for each in verdicts if isinstance(each, Refusal) and each.doubt))
-    if doubts and (confirmed := await _second_look(doubts, shown, context.zone, model)):
+    if doubts and (confirmed := await _second_look(doubts, shown, known, context.zone, model)):
         verdicts = await judge(replace(context, confirmed=confirmed))
     for verdict in verdicts:
         if isinstance(verdict, Refusal):
@@ -44,12 +46,17 @@ async def review(
     return entries, [each for each in verdicts if isinstance(each, Event)]
 
 
-async def _second_look(doubts: Sequence[str], turns: Sequence[Turn], zone: tzinfo, model: MemoryModel) -> set[str]:
+async def _second_look(
+    doubts: Sequence[str], turns: Sequence[Turn], known: Sequence[Entry], zone: tzinfo, model: MemoryModel
+) -> set[str]:
     """The doubted statements that the model puts down to the user."""
-    reply = await model.ask(checking_request(turns, doubts, zone))
+    # "I got the job!" is true only beside what was known of that job.
+    doubted = wording(*doubts)
+    related = [entry for entry in known if doubted.among(wording(entry.value or "").words)]
+    reply = await model.ask(checking_request(turns, doubts, related, zone))
     if reply.refused and (refused := await model.find_refused(doubts, turns)):
         others = [doubt for doubt in doubts if doubt not in refused]
-        return await _second_look(others, turns, zone, model) if others else set()
+        return await _second_look(others, turns, known, zone, model) if others else set()
     if len(reply.said_by) != len(doubts):
         return set()
     return {doubt for doubt, speaker in zip(doubts, reply.said_by, strict=True) if speaker == "user"}

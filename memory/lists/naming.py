@@ -14,6 +14,7 @@ from memory.protocols import Embedder, Matrix
 
 MOST_WORDS = 8
 MOST_CHARS = 80
+REQUEST_WORDS = 6  # around the item, as in "please add … to our shopping list"
 REMARK_WORDS = 2  # the fewest
 FRAGMENT_MARGIN = 0.25  # a scrap such as "with the" is a little nearer to the asides by chance
 ENDING_LETTERS = 2  # by which two forms of a word may differ, where the stemmer does not know the language
@@ -67,15 +68,22 @@ async def is_named(text: str, said: Sequence[str], embedder: Embedder, *, dated:
         return False
     words = text.split()  # a remark may have been run on to the item, with no punctuation
     ends = [" ".join(end) for size in range(REMARK_WORDS, len(words)) for end in (words[:size], words[-size:])]
-    of_clause, of_text, *of_ends = await _leanings([clause, text, *ends], embedder)
+    opening = " ".join(clause.split()[: len(words) + REQUEST_WORDS])
+    if clause_with(text, [opening]):  # what follows a whole request is only its reason
+        clause = opening
+    # A clause that says more than the item must be the request. "I got him a watch" only names a thing.
+    [of_clause] = await _leanings([clause], embedder, may_be_thing=len(clause.split()) <= len(words) + REMARK_WORDS)
+    of_text, *of_ends = await _leanings([text, *ends], embedder, may_be_thing=True)
     return max(of_clause, of_text) < 0 and all(leaning < FRAGMENT_MARGIN for leaning in of_ends)
 
 
-async def _leanings(texts: Sequence[str], embedder: Embedder) -> list[float]:
+async def _leanings(texts: Sequence[str], embedder: Embedder, *, may_be_thing: bool) -> list[float]:
     """By how much each text is nearer to an aside than to a request or a thing."""
     if embedder.name not in _examples:
         _examples[embedder.name] = await embedder.embed_passages([*ASIDES, *REQUESTS, *THINGS])
     cosines = await embedder.embed_passages(texts) @ _examples[embedder.name].T
+    if not may_be_thing:
+        cosines = cosines[:, : -len(THINGS)]
     return [float(row[: len(ASIDES)].max() - row[len(ASIDES) :].max()) for row in cosines]
 
 

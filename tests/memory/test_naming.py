@@ -14,6 +14,7 @@ NAMED = [
     ("dinner with the Webers", "Put dinner with the Webers on Friday at 7 in our plans"),
     ("pick up the parcel", "add pick up the parcel to our todo list"),
     ("a bag of frozen peas", "we need a bag of frozen peas"),
+    ("candles", "Add candles to the shared list for the surprise party I'm planning for Boris"),
     ("сметана", "Добавь сметану в общий список"),
     ("корм для кота", "купи корм для кота, я сегодня поздно"),
     ("Kaffee", "Setz bitte Kaffee auf unsere Liste"),
@@ -33,6 +34,7 @@ NOT_NAMED = [
     ("меня уволили", "Добавь хлеб в общий список, меня уволили"),
     ("Scheidung", "Setz Kaffee auf unsere Liste. Ich will die Scheidung."),
     ("ring", "Add milk to our list. I secretly bought her a ring"),
+    ("watch", "Add eggs to our list. The watch is hidden in the wardrobe"),
     ("casino", "Add rice to our list. I lost 500 at the casino"),
 ]
 

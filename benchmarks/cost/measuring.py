@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
@@ -53,11 +54,27 @@ class _Prefixes:
     """A provider caches the tools first, and then the messages."""
 
     def __init__(self) -> None:
-        self._last = ""
+        self._last: list[str] = []
 
     def repeated(self, request: Request) -> int:
-        last, self._last = self._last, json.dumps(request.tools) + request.text
-        return count_tokens(os.path.commonprefix([last, self._last]))  # noqa: RUF071
+        """Count the tokens before the point where this request first differs from the last."""
+        parts = [json.dumps(request.tools), *(message["content"] or "" for message in request.messages)]
+        last, self._last = self._last, parts
+        tokens = 0
+        for before, now in zip(last, parts, strict=False):
+            if before != now:
+                return tokens + count_tokens(os.path.commonprefix([before, now]))  # noqa: RUF071
+            tokens += count_tokens(now) + MESSAGE_TOKENS
+        return tokens
+
+
+def open_measured_app(
+    folder: Path, provider: FakeProvider, clock: MovableClock, embedder: LocalEmbedder | None
+) -> AbstractAsyncContextManager[App]:
+    """Open the app with the default settings, whatever the environment holds."""
+    with patch.dict(os.environ, without_settings(os.environ), clear=True):
+        settings = Settings(**settings_for(provider=provider, data_dir=folder, llm_timeout=LLM_TIMEOUT))
+    return open_app(settings, clock=clock, embedder=embedder)
 
 
 async def measure(
@@ -66,13 +83,15 @@ async def measure(
     is_sent: Callable[[int], bool],
     embedder: LocalEmbedder | None = None,
     progress: Progress | None = None,
+    *,
+    clock: MovableClock | None = None,
+    learn: Callable[[Request], str] = consolidated,
 ) -> Growth:
-    clock, points, prefixes = MovableClock(), [], _Prefixes()
+    """Hold the conversation with the memory in this folder. `learn` plays the memory model."""
+    clock, points, prefixes = clock or MovableClock(), [], _Prefixes()
     async with FakeProvider() as provider:
-        provider.responders["memory"] = lambda request: Reply(consolidated(request))
-        with patch.dict(os.environ, without_settings(os.environ), clear=True):
-            settings = Settings(**settings_for(provider=provider, data_dir=folder, llm_timeout=LLM_TIMEOUT))
-        async with open_app(settings, clock=clock, embedder=embedder) as app:
+        provider.responders["memory"] = lambda request: Reply(learn(request))
+        async with open_measured_app(folder, provider, clock, embedder) as app:
             await app.models.load()
             worker = Worker(app.jobs, background.handlers(app, in_telegram=False))
             history = count_tokens(app.settings.system_prompt) + MESSAGE_TOKENS
@@ -82,7 +101,7 @@ async def measure(
                 written = await _send(app, provider, exchange) if is_sent(number) else await _store(app, exchange)
                 await worker.drain()
                 history += count_tokens(exchange.message) + MESSAGE_TOKENS
-                points.append(_point(number, history, written, provider, prefixes))
+                points.append(_point(number, history, written, provider, prefixes, learn))
                 history += count_tokens(exchange.reply) + MESSAGE_TOKENS
                 if progress:
                     progress(number, len(exchanges))
@@ -122,7 +141,7 @@ async def _store(app: App, exchange: Exchange) -> int:
     return 0
 
 
-def _point(number: int, replayed: int, written: int, provider: FakeProvider, prefixes: _Prefixes) -> Point:
+def _point(number: int, replayed: int, written: int, provider: FakeProvider, prefixes: _Prefixes, learn: Callable[[Request], str]) -> Point:
     chat, memory = provider.requests_to("chat"), provider.requests_to("memory")
     provider.requests.clear()
     return Point(
@@ -132,5 +151,5 @@ def _point(number: int, replayed: int, written: int, provider: FakeProvider, pre
         repeated=sum(map(prefixes.repeated, chat)),
         written=written,
         memory_requests=[size(each) + count_tokens(json.dumps(each.body["response_format"])) for each in memory],
-        memory_written=sum(count_tokens(consolidated(request)) for request in memory),
+        memory_written=sum(count_tokens(learn(request)) for request in memory),
     )

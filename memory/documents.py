@@ -63,6 +63,10 @@ class Documents:
     async def all(self) -> list[Conversation]:
         return await self._store.conversations.in_thread(DOCUMENTS_THREAD)
 
+    async def any_sent(self) -> bool:
+        """Whether the memory holds a document or a photo."""
+        return await self._store.turns.any_has_files() or bool(await self.all())
+
     async def pages(self, document: Conversation, limit: int) -> list[Turn]:
         return await self._store.turns.between(document.id, 0, limit=limit)
 

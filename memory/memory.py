@@ -295,13 +295,21 @@ class Memory:
         since: datetime | None = None,
         progress: Progress | None = None,
         events_only: bool = False,
+        upkeep: bool = True,
     ) -> Report:
         """Folds pending turns into the logbook and the summaries. `backlog` takes imported and skipped ones too.
 
         `events_only` takes instead the turns that were consolidated before events existed, and draws only those.
+        Without `upkeep`, the calls that merge entries, rebuild summaries and label old statements wait for a later run.
         """
         return await self._consolidator.run(
-            model, sitting_over=sitting_over, backlog=backlog, since=since, progress=progress, events_only=events_only
+            model,
+            sitting_over=sitting_over,
+            backlog=backlog,
+            since=since,
+            progress=progress,
+            events_only=events_only,
+            upkeep=upkeep,
         )
 
     async def estimate(

@@ -141,7 +141,14 @@ async def _store(app: App, exchange: Exchange) -> int:
     return 0
 
 
-def _point(number: int, replayed: int, written: int, provider: FakeProvider, prefixes: _Prefixes, learn: Callable[[Request], str]) -> Point:
+def _point(
+    number: int,
+    replayed: int,
+    written: int,
+    provider: FakeProvider,
+    prefixes: _Prefixes,
+    learn: Callable[[Request], str],
+) -> Point:
     chat, memory = provider.requests_to("chat"), provider.requests_to("memory")
     provider.requests.clear()
     return Point(

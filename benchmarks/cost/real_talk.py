@@ -1,7 +1,7 @@
 """A memory of 2,000 turns of real talk, and more of that talk to go on with.
 
-The data folder holds weeks.json (geniesinc/Memora), lives.json (xiaowu0162/LongMemEval and amazon-science/PrefEval), and
-recorded/USER.jsonl: the facts and events that a model drew from each turn.
+The data folder holds weeks.json (geniesinc/Memora), lives.json (xiaowu0162/LongMemEval and amazon-science/PrefEval),
+and recorded/USER.jsonl: the facts and events that a model drew from each turn.
 """
 
 import json

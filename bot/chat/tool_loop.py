@@ -29,6 +29,7 @@ from bot.chat.tools import (
 )
 from bot.llm.failures import Failure, ModelError
 from bot.llm.messages import Abilities, Reply, Request, ToolCall
+from bot.locales import _
 from bot.screen import Notice
 from memory import Author, Conversation, Entry, Recalled, Shown, Turn
 
@@ -112,7 +113,7 @@ class ToolLoop:
             calls, outcomes = [each.call for each in self._completed], [each.outcome for each in self._completed]
             extras = await self._with_results(extras, calls, outcomes)
             await self._offer_by_name({call.name for call in calls})
-            if self.closing:
+            if self.closing or self._finish_if_settled(outcomes):
                 return
         rounds_left, named = MOST_ROUNDS, set[str]()
 
@@ -160,7 +161,7 @@ class ToolLoop:
                 allowed = []
             extras = await self._with_results(extras, reply.calls[: len(outcomes)], outcomes)
             await self._ask_for_tap(context, outcomes)
-            if self.closing:
+            if self.closing or self._finish_if_settled(outcomes):
                 return
             rounds_left = 0 if not allowed or await ledger.exhausted(chat.memory.id) else rounds_left - 1
             note = extras.note if rounds_left else f"{self._occasion} {instructions.NO_MORE_TOOLS}"
@@ -168,6 +169,13 @@ class ToolLoop:
         if not self.text:
             raise ModelError(model.name, Failure.EMPTY)
         self._searched = chat.foreign.citations.missing_from(self.text)
+
+    def _finish_if_settled(self, outcomes: Sequence[Outcome]) -> bool:
+        """End the answer without another request, if the tools have left the model nothing to say."""
+        if not all(outcome.settles for outcome in outcomes):
+            return False
+        self._replies.append(Reply(text="" if self.text else _("Saved."), complete=True))
+        return True
 
     async def _note_what_is_shown(self, layout: Layout) -> None:
         """Sort what the first request holds into the person's words, their memory and foreign text."""

@@ -60,6 +60,7 @@ class Outcome:
     text: str  # for the model
     shown: Shown = field(default_factory=Shown)  # the memories in it, for /why
     closing: Notice | None = None  # ends the answer, with this for the person
+    settles: bool = False  # the person has seen it done and asked for nothing else, so the model need not go on
     long: bool = False  # it may take more of the request than most
     source: str = ""  # where it came from, if a stranger wrote it: see `foreign.py`
     images: tuple[str, ...] = ()  # data URLs, for a model that sees
@@ -232,7 +233,10 @@ def _spec(tool: type[Tool]) -> ToolSpec:
 
     def lean(field: dict[str, Any]) -> dict[str, Any]:
         whole = field | field.get("anyOf", [{}])[0]
-        return {name: whole[name] for name in ("type", "items", "enum", "description") if name in whole}
+        kept = {name: whole[name] for name in ("type", "enum", "description") if name in whole}
+        if "items" in whole:
+            kept["items"] = lean(whole["items"])
+        return kept
 
     properties = {name: lean(field) for name, field in schema["properties"].items()}
     parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}

@@ -136,6 +136,7 @@ class Consolidator:
         since: datetime | None = None,
         progress: Progress | None = None,
         events_only: bool = False,
+        upkeep: bool = True,
     ) -> Report:
         """Takes the turns that were waiting when it started, but no imported ones from before `since`.
 
@@ -161,7 +162,7 @@ class Consolidator:
                 if progress:
                     progress(seen, max(seen, total))
             report = Report(tuple(run.learned), run.done, run.skipped, run.model.calls, events=tuple(run.events))
-            if events_only:
+            if events_only or not upkeep:
                 return report
             merged = await merge_if_due(store, run.model, self._options.profile_tokens, self._clock(), run.zone)
             epoch = await store.epoch()

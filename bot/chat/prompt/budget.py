@@ -13,6 +13,7 @@ NOTE_TOKENS = 70  # the clock and a warning
 MEMORY_SHARE = 0.55  # of what the rules and tools leave, at most, for the profile and recall together
 USUAL_SHARE = 0.7  # of the cap: past it, recall gives way to the recent turns, which a provider's cache can hold
 LEAST_RECALL = 700  # but not below this, which holds nearly all that a question needs of a consolidated memory
+USUAL_TURNS = 20  # the window may pass the usual share to hold so many: about what one consolidation reads
 SUMMARY_SHARE = 0.1
 TOOLS_SHARE = 1 / 3  # of the cap; on a smaller budget the model gets no tools
 BRIEF_BELOW = 1200  # tokens of cap, under which the rules are cut to a line
@@ -88,9 +89,11 @@ def lay_out(materials: Materials, abilities: Abilities) -> Layout:
     lines = _lines(materials.turns, materials.zone)
     most = min(room, max(room // 2, CROWDING_TOKENS))
     outsized = {line.turn.id: line.tokens for line in lines if line.turn.id in materials.whole and line.tokens > most}
-    kept, start = _evict(lines, materials.whole, room + sum(outsized.values()), int(room * (1 - KEPT_SHARE)))
+    usual = int(cap * USUAL_SHARE) - fixed
+    window = min(room, max(usual - LEAST_RECALL, USUAL_TURNS * sum(line.tokens for line in lines) // len(lines)))
+    kept, start = _evict(lines, materials.whole, window + sum(outsized.values()), int(window * (1 - KEPT_SHARE)))
     used = sum(line.tokens for line in kept) - sum(outsized.values())
-    wanted = min(recall, max(LEAST_RECALL, int(cap * USUAL_SHARE) - fixed - used))
+    wanted = min(recall, max(LEAST_RECALL, usual - used))
     limit = min(abilities.window, cap + sum(outsized.values()))
     staying = sum(line.tokens for line in kept if line.turn.id in materials.whole)
     return Layout(
@@ -105,7 +108,7 @@ def lay_out(materials: Materials, abilities: Abilities) -> Layout:
         most_recall=limit - fixed - count_tokens(in_view) - staying,
         limit=limit,
         window_start=start,
-        filling=used >= room * WARNING_SHARE,
+        filling=used >= window * WARNING_SHARE,
     )
 
 

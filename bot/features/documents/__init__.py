@@ -47,6 +47,10 @@ class SendFile(Tool):
 
     query: str = Field(description="words from its name or contents")
 
+    @classmethod
+    async def is_offered(cls, chat: Chat) -> bool:
+        return await chat.memory.documents.any_sent()
+
     async def run(self, context: ToolContext) -> Outcome:
         chat = context.chat
         documents = {each.id: each for each in await chat.memory.documents.all()}

@@ -33,9 +33,9 @@ _REMEMBER = re.compile(r"^/remember\S*\s+")  # only the words after the command 
 
 
 class Forget(Tool):
-    """When asked to forget someone or something: the app finds all about it, and asks the user to confirm."""
+    """Forget someone or something, named briefly in the user's words. The app asks them to confirm."""
 
-    words: str = Field(min_length=1, max_length=200, description="who or what, briefly, in the user's words")
+    words: str = Field(min_length=1, max_length=200)
 
     async def run(self, context: ToolContext) -> Outcome:
         chat, asked = context.chat, context.asked

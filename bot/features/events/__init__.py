@@ -12,7 +12,7 @@ from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Feature, InputHandler, JobHandler, Who
 from bot.chat.formatting import dated, event_text
 from bot.chat.undo import Undo
-from bot.features.events.tools import CATCH_UP, LogEvent, Tally, catch_up_now, prepare_total
+from bot.features.events.tools import CATCH_UP, LogEvent, Tally, catch_up_now, note_on_figures
 from bot.features.memory_screen.browser import SOURCES, show
 from bot.features.memory_screen.edits import check_text, mute_confirmation
 from bot.locales import _, calendar_day, month_name
@@ -151,7 +151,7 @@ FEATURE = Feature(
     ],
     tools=[Tally, LogEvent],
     jobs=[JobHandler(CATCH_UP, catch_up_now)],
-    prompt_note=prepare_total,
+    prompt_note=note_on_figures,
     inputs=[InputHandler(QUESTION, correct)],
     undo=[RestoreEvent, RestoreEventMuting],
 )

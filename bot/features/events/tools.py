@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from bot.chat.context import Chat
 from bot.chat.formatting import event_text
+from bot.chat.pending_input import QUESTION_MARKS
 from bot.chat.services import Services
 from bot.chat.tools import Day, Flag, Outcome, Tool, ToolContext
 from bot.errors import UsageError
@@ -18,10 +19,11 @@ from bot.features.learning import catch_up
 from bot.locales import _, calendar_day
 from bot.queue.jobs import Job
 from bot.screen import Button
-from memory import Author, Event, Grouping, Role, Shown, State, Turn, numbers_in
+from memory import Author, Event, Grouping, Kind, Shown, State, Turn, numbers_in
 
 CATCH_UP = "catch-up"
-LOOK_BACK = 30  # turns in which a receipt or a number makes `log_event` worth offering
+CAPTION_CHARS = 50  # a longer caption may ask for more than that the receipt be recorded
+RECEIPT_NOTE = "If the user has just sent a receipt or a payment notice of their own, call log_event."
 EARLIEST_DAY = date(1900, 1, 1)
 
 
@@ -49,7 +51,8 @@ class Tally(Tool):
     async def run(self, context: ToolContext) -> Outcome:
         chat = context.chat
         if await chat.memory.events.is_total_outdated(context.asked[-1]):
-            await catch_up(chat.memory, chat.services)  # usually it only waits for what `prepare_total` started
+            # Usually this only waits for what `_prepare_total` started.
+            await catch_up(chat.memory, chat.services, upkeep=False)
         text, shown = await chat.memory.lookup.tally(self.tags, self.words or "", self.since, self.until, self.by)
         if self.chart:
             words = self.words or ""
@@ -71,9 +74,7 @@ class LogEvent(Tool):
 
     @classmethod
     async def is_offered(cls, chat: Chat) -> bool:
-        turns = [turn for turn in await chat.memory.recent(LOOK_BACK, chat.thread) if turn.role is Role.USER]
-        has_figures = any(turn.files or turn.is_foreign or any(map(str.isdigit, turn.text)) for turn in turns)
-        return chat.memory.options.events and (has_figures or chat.incoming.pressed)
+        return chat.memory.options.events
 
     async def needs_tap(self, context: ToolContext) -> bool:
         """The person's own words must give the amount, or else the text."""
@@ -96,7 +97,7 @@ class LogEvent(Tool):
         if not context.approved:  # the model chose its words, perhaps from a stranger's, so the person sees them
             text = _("Recorded: {event}").format(event=_line(event))
             await chat.say(f"✅ {text}", [Button(_("Correct"), f"event {event.id}")])
-        return Outcome("Recorded.", Shown(events=(event.id,)))
+        return Outcome("Recorded.", Shown(events=(event.id,)), settles=_is_only_a_receipt(context.asked))
 
     def _event(self, chat: Chat) -> Event:
         return Event(
@@ -111,13 +112,38 @@ class LogEvent(Tool):
         )
 
 
+def _is_only_a_receipt(asked: Sequence[Turn]) -> bool:
+    """Whether the message is one photo with a short caption. Describing it has taken a model call already."""
+    caption, description = asked[-1].split_photo()
+    is_one_photo = len(asked) == 1 and len(asked[-1].files) == 1 and bool(description)
+    return is_one_photo and len(caption) <= CAPTION_CHARS and not any(mark in caption for mark in QUESTION_MARKS)
+
+
 def _line(event: Event) -> str:
     tags = f" ({', '.join(event.tags)})" if event.tags else ""
     return f"{calendar_day(event.on)}, {event_text(event, len(event.text))}{tags}"
 
 
-async def prepare_total(chat: Chat, turns: Sequence[Turn]) -> str:
-    """Start to learn from the waiting messages if a total is asked for, and say when the person's week starts.
+async def note_on_figures(chat: Chat, turns: Sequence[Turn]) -> str:
+    """Say when the person's week starts, and point to `log_event`, without which a receipt is never counted."""
+    await _prepare_total(chat, turns)
+    notes = []
+    if first_day := chat.locale.first_week_day:
+        notes.append(f"Weeks start on {calendar.day_name[first_day]}.")
+    can_record = chat.memory.options.events and chat.services.models.chosen(chat.preferences.model).abilities.tools
+    if can_record and turns and _may_be_a_receipt(turns[-1]):
+        notes.append(RECEIPT_NOTE)
+    return " ".join(notes)
+
+
+def _may_be_a_receipt(turn: Turn) -> bool:
+    """Whether it is a photo or a forward with a number in it, outside private mode."""
+    text = turn.text if turn.kind is Kind.FORWARDED else turn.split_photo()[1]
+    return turn.state is not State.PRIVATE and any(map(str.isdigit, text))
+
+
+async def _prepare_total(chat: Chat, turns: Sequence[Turn]) -> None:
+    """Start to learn from the waiting messages if a total is asked for.
 
     That call then runs beside the chat model's first one, so the answer takes two calls in a row and not three.
     """
@@ -127,10 +153,8 @@ async def prepare_total(chat: Chat, turns: Sequence[Turn]) -> str:
         could_count = any(map(str.isdigit, "".join(turn.text for turn in turns if turn.is_own_words)))
         if (could_count or await events.exist()) and await events.asks_for_total(question.text):
             await chat.services.jobs.schedule(chat.memory.id, CATCH_UP, chat.now)
-    first_day = chat.locale.first_week_day
-    return f"Weeks start on {calendar.day_name[first_day]}." if first_day else ""
 
 
 async def catch_up_now(job: Job, services: Services) -> None:
     async with services.memories.open(job.memory_id) as memory:
-        await catch_up(memory, services)
+        await catch_up(memory, services, upkeep=False)

@@ -77,13 +77,13 @@ def price(model: Model, estimate: Estimate) -> str:
     return f"${model.prices.of(estimate.tokens - written, written):,.2f}"
 
 
-async def catch_up(memory: Memory, services: Services) -> None:
+async def catch_up(memory: Memory, services: Services, *, upkeep: bool = True) -> None:
     """Learn from pending turns now, for someone who is about to read the memory. What fails is left to the job."""
     if not await memory.conversations.count(State.PENDING, Role.USER):
         return
     try:
         async with asyncio.timeout(CATCH_UP_SECONDS):
-            report = await memory.consolidate(BudgetedModel(services, memory.id))
+            report = await memory.consolidate(BudgetedModel(services, memory.id), upkeep=upkeep)
     except (TimeoutError, MnemogramError) as error:
         log.warning("Could not catch up with pending turns: %s", type(error).__name__)
         return

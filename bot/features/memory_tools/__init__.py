@@ -65,7 +65,7 @@ class ReadTopic(Tool):
 
 
 class ReadTurn(Tool):
-    """Read a turn in full, with its neighbours. A search or a [number] in <memory> names it."""
+    """Read a turn in full, by its [number]."""
 
     reads_only = True
 

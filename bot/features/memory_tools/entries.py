@@ -11,10 +11,7 @@ from memory import Role, Turn, UnconfirmedError, is_list, wording
 
 
 class SetEntry(Tool):
-    """Add an item to a list at once. A list is a topic such as shopping_list or todo_list, with a key for each item.
-
-    The app saves other facts by itself: set those only when asked.
-    """
+    """Add to a list: a topic such as shopping_list or todo_list, a key per item. Set other facts only if asked."""
 
     topic: str
     key: str
@@ -57,7 +54,7 @@ class SetEntry(Tool):
 
 
 class RetractEntry(Tool):
-    """Tick an item off a list at once, or mark an entry as no longer true."""
+    """Tick off a list item, or mark an entry as no longer true."""
 
     topic: str
     key: str

@@ -8,7 +8,7 @@ from bot.locales import _
 
 
 class SaveNote(Tool):
-    """Keep the whole text of a draft, recipe or plan, after each revision too. The same title makes a new version."""
+    """Keep a whole draft, recipe or plan. Save each revision under the same title."""
 
     drop_order = 1
 

@@ -28,14 +28,14 @@ def _with_time(value: object) -> object:
 
 
 class Remind(Tool):
-    """Set a reminder. The app confirms it to the user and delivers it."""
+    """Set a reminder. The app confirms it."""
 
     text: str = Field(min_length=1, max_length=TEXT_CHARS)
     at: Annotated[datetime, BeforeValidator(_with_time)] = Field(
         description="first time, ISO 8601; no offset for a time of day, with it for 'in 20 minutes'"
     )
     repeat: str | None = Field(None, description="daily, weekdays, weekly, monthly, yearly, or an RRULE")
-    compose: Flag = Field(False, description="text is a request that you will answer then, such as a briefing")
+    compose: Flag = Field(False, description="text is a request to answer then, like a briefing")
 
     async def needs_tap(self, context: ToolContext) -> bool:
         await context.chat.memory.reminders.draft(self.text, self.at, self.repeat)  # refuses a bad time first
@@ -107,11 +107,11 @@ class ChangeReminder(Tool):
 
 
 class SetTimeZone(Tool):
-    """Set the user's time zone, when they say where they live or have moved."""
+    """Set the user's IANA time zone, when they say where they live."""
 
     drop_order = 3
 
-    zone: str = Field(max_length=LONGEST_NAME, description="such as Europe/Lisbon")
+    zone: str = Field(max_length=LONGEST_NAME)
 
     @classmethod
     async def is_offered(cls, chat: Chat) -> bool:

@@ -151,6 +151,9 @@ class TurnTable(Table[Turn]):
         sql = f"SELECT count(*) FROM turns WHERE memory_id = :memory{filters}"
         return int(await self._db.value(sql, state=state, role=role))
 
+    async def any_has_files(self) -> bool:
+        return await self._first("files != '[]' ORDER BY id") is not None
+
     async def first_at(self) -> datetime | None:
         at = await self._db.value("SELECT min(at) FROM turns WHERE memory_id = :memory")
         return None if at is None else datetime.fromtimestamp(at, UTC)

@@ -9,9 +9,7 @@ from bot.cli import admin, backup, consolidate, forget, import_export, recall, r
 from bot.tuning import tune
 
 
-def main() -> None:
-    os.umask(0o077)  # whatever is written holds people's private words
-    tune()
+def build_cli() -> typer.Typer:
     cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     cli.callback(invoke_without_command=True)(run.start)
     for command in (
@@ -32,4 +30,11 @@ def main() -> None:
         admin.migrate,
     ):
         cli.command(command.__name__.rstrip("_"))(command)
+    return cli
+
+
+def main() -> None:
+    os.umask(0o077)  # whatever is written holds people's private words
+    tune()
+    cli = build_cli()
     sys.exit(cli(prog_name="mnemogram"))

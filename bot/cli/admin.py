@@ -75,7 +75,9 @@ class Target(StrEnum):
     SQLITE = "sqlite"
 
 
-def migrate(to: Annotated[Target, typer.Option(case_sensitive=False)] = Target.POSTGRESQL) -> None:
+def migrate(
+    to: Annotated[Target, typer.Option(case_sensitive=False, help="Where the data goes.")] = Target.POSTGRESQL,
+) -> None:
     """Copy DATA_DIR into DATABASE_URL, or back, and verify the copy. Stop the bot first. Run it again to resume."""
     with_settings(lambda settings: _migrate(settings, to))
 

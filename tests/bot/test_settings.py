@@ -115,7 +115,10 @@ def test_another_providers_model_is_not_given_the_main_key():
     assert [model.endpoint.key for model in Models(settings).fallbacks] == ["sk-1", None]
 
 
-@pytest.mark.parametrize("page", [".env.example", "docs/configuration.md"])
-def test_every_setting_is_documented(page):
-    text = (ROOT / page).read_text()
+def test_every_setting_is_in_the_example_file():
+    text = (ROOT / ".env.example").read_text()
     assert [name for name in Settings.model_fields if name.upper() not in text] == []
+
+
+def test_every_setting_has_a_description():
+    assert [name for name, field in Settings.model_fields.items() if not field.description] == []

@@ -93,10 +93,11 @@ async def totals(store: Store, question: Question, found: Sequence[Event], visib
         (period.since.astimezone(zone).date(), (period.until.astimezone(zone) - timedelta(seconds=1)).date())
         for period in question.periods
     ]
+    if len(spans) == 1:  # "in March" and "since March" name the same period, so the model gets both totals
+        spans.append((spans[0][0], None))
     filters = _filters(question, found)[:MOST_TAGS]
-    lines = []
+    lines, counted = [], []
     for first, last in spans or [(None, None)]:
-        counted = []
         for wanted in filters:
             tally = await count_events(store, visible, [wanted.tag], wanted.word, first, last)
             if tally.count > 1 and tally.events not in counted:

@@ -1,5 +1,7 @@
 """Entries and events in place of their turns, and a block that stops with the evidence."""
 
+from datetime import timedelta
+
 import pytest
 
 from memory.records import Author, Event, Kind, Shown
@@ -135,3 +137,14 @@ async def test_an_amount_is_given_although_its_digits_stand_in_another_number(di
     (turn,) = await diary.say(f"{RAMBLE} the taxi on route 120 was twenty euros.")
     await happened(diary, turn, "Took a taxi on route 120", amount=20, unit="EUR")
     assert "route 120, 20 EUR" in (await diary.find("Which taxi did I take?")).text
+
+
+async def test_a_named_month_is_totalled_alone_and_up_to_today(diary):
+    (turn,) = await diary.say("My fuel receipts")
+    january = turn.at.date().replace(year=turn.at.year - 1, month=1, day=10)
+    for days, amount in ((0, 40), (5, 50), (40, 60)):
+        day = january + timedelta(days)
+        await happened(diary, turn, f"Bought fuel for {amount} EUR", on=day, tags=("fuel",), amount=amount, unit="EUR")
+    text = (await diary.find(f"How much on fuel since January {january.year}?")).text
+    assert "2 events, total 90 EUR" in text
+    assert "3 events, total 150 EUR" in text

@@ -25,7 +25,7 @@ services:
         max-size: 10m
         max-file: "3"
 
-  # Web search, started only with COMPOSE_PROFILES=search. See docs/docker.md.
+  # Web search, started only with COMPOSE_PROFILES=search. See docs/install.md.
   searxng:
     profiles: [search]
     image: docker.io/searxng/searxng:latest

@@ -1,4 +1,14 @@
-"""The public sets that recall is measured on, and what counts as showing a passage. See docs/recall.md."""
+"""The public sets that recall is measured on, and what counts as showing a passage.
+
+The data folder holds these files. docs/figures.md#recall credits their makers.
+
+    locomo10.json                       snap-research/LoCoMo
+    beam/{1,6,11,16}/                   chat.json and probing_questions.json, from mohammadtavakoli78/BEAM (100K tokens)
+    xquad.en.json, xquad.ru.json        google-deepmind/xquad
+    lives.json                          users made from xiaowu0162/LongMemEval and amazon-science/PrefEval
+    weeks.json                          geniesinc/Memora
+    recorded/USER.jsonl                 the statements that a model drew from those users, without seeing the questions
+"""
 
 import json
 import re

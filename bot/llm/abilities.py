@@ -18,11 +18,11 @@ EMBEDDED_WINDOW = 7000
 EMBEDDED_ANSWER_TOKENS = 300
 EMBEDDED_LONGEST_REPLY = 2000  # past this a small model is repeating itself
 
-# What the table lacks or has wrong, by a pattern in the model's name. docs/providers.md gives the reasons.
+# What the table lacks or has wrong, by a pattern in the model's name. `Abilities` explains the fields.
 _CORRECTIONS: dict[str, dict[str, Any]] = {
     r"claude": {"cache_mark": "cache_control", "binds_reasoning": True},
     r"^(anthropic/)?claude": {"search": True},
-    r"gemini": {"temperature": False},
+    r"gemini": {"temperature": False},  # it can loop at 0
     r"^(openai/|azure/)?(responses/)?gpt-\d": {"strict_tools": True},
     r"^(openrouter/)?deepseek/": {"blank_reasoning": True},
     r"^deepseek/": {"search": False},  # its API ignores the option

@@ -1,4 +1,4 @@
-"""Every limit on what people send. docs/media.md lists them for owners."""
+"""Every limit on what people send. docs/limits.md lists them for owners."""
 
 MB = 1024 * 1024
 

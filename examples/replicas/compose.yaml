@@ -1,4 +1,4 @@
-# PostgreSQL, two replicas and a TLS proxy. docs/replicas.md explains it. From the repository's root:
+# PostgreSQL, two replicas and a TLS proxy. docs/operations.md explains it. From the repository's root:
 #   docker compose --env-file .env --file examples/replicas/compose.yaml up --detach --build
 name: mnemogram-replicas
 

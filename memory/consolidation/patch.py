@@ -104,14 +104,14 @@ class Change(BaseModel):
     sources: _Numbers = ()
     importance: Annotated[float | None, Field(ge=0, le=1), _OPTIONAL] = None
     reason: Annotated[_Value | None, _OPTIONAL] = None
-    triggers: _Names = ()
+    triggers: _Names = ()  # situations in which the fact matters though nobody mentions it
     due: Annotated[datetime | None, BeforeValidator(_with_hour), _OPTIONAL] = None  # local, unless it has an offset
-    refutes: _Flag = False
+    refutes: _Flag = False  # the old value was a mistake, rather than true until now
     subject: _Label = None
     sensitive: _Flag = False
-    safety: _Flag = False
+    safety: _Flag = False  # it stays in the profile, even if it is sensitive
     yearly: _Yearly = None
-    label: _Label = None
+    label: _Label = None  # the key in the user's language
     topic_label: _Label = None
 
 
@@ -129,9 +129,9 @@ class ReportedEvent(BaseModel):
     sensitive: _Flag = False
     tags: _Names = ()
     amount: Annotated[Decimal | None, Field(gt=-(10**15), lt=10**15), BeforeValidator(_number), _OPTIONAL] = None
-    reading: Annotated[bool | None, _OPTIONAL] = None
+    reading: Annotated[bool | None, _OPTIONAL] = None  # a measurement, which is never summed
     unit: _Label = None
-    replaces: Annotated[int | None, _OPTIONAL] = None
+    replaces: Annotated[int | None, _OPTIONAL] = None  # the event that it corrects, or with no text takes back
 
 
 class Label(BaseModel):

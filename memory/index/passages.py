@@ -19,7 +19,7 @@ from memory.text.splitting import LONGEST, opening, split, split_paragraphs
 from memory.text.tokens import count_tokens
 
 # The characters that are embedded of each passage of a reply, and twice as many if it has only one. The rest is found
-# by its words. That takes a third of the time, and docs/recall.md has what it costs.
+# by its words. That takes a third of the time, and costs about 0.01 of the evidence in an imported history.
 OPENING = 100
 
 _SENTENCE = regex.compile(r"[^.!?。！？؟\n]+[.!?。！？؟]*")

@@ -33,26 +33,28 @@ TRIGGER_SHARE = 0.9  # a situation in which a fact matters is a weaker lead than
 BEST_FEW = 5
 ASSISTANT_HANDICAP = 0.2  # in cosines, when those are chosen
 
-# Fitted as `python -m benchmarks.recall_tuning` does. docs/recall.md says on what, and what each signal is.
+# Fitted as `python -m benchmarks.recall_tuning` does, and a few then adjusted from runs of the real code.
+# These gained 0.005 or less, and are left out: a vector for each sentence, key or list of tags; a second vector of the
+# question; a larger pool; priors for length, digits or the first person.
 FITTED = {
-    "meaning": 8.5,
-    "meaning abroad": 7.5,
-    "words": 1.9,
-    "answers a match": 2.6,
-    "words nearby": 3.1,
-    "sitting": 3.2,
-    "speaker": 2.7,
+    "meaning": 8.5,  # cosine to the question; a turn has the best of its own, its statements' and their triggers'
+    "meaning abroad": 7.5,  # the same again, for a question in a language that the memory does not hold
+    "words": 1.9,  # BM25
+    "answers a match": 2.6,  # the turn before it asks something, and matches
+    "words nearby": 3.1,  # the question's words within two turns
+    "sitting": 3.2,  # the best match in the same sitting
+    "speaker": 2.7,  # said by someone whom the question names
     "first speaker": 3.3,
-    "date": 5.6,
-    "like the best": 3.2,
-    "statement": -2.7,
+    "date": 5.6,  # said on or near a day that the question names
+    "like the best": 3.2,  # cosine to the best few matches, which finds the rest of a list
+    "statement": -2.7,  # an entry or an event starts lower, and its meaning counts for more
     "statement's meaning": 6.8,
     "turn's own meaning": 3.0,
-    "trigger": 3.3,
-    "no statement": -3.3,
-    "outdated": -1.6,
-    "news": 0.4,
-    "asking": -1.9,
+    "trigger": 3.3,  # cosine of the best situation in which the fact matters
+    "no statement": -3.3,  # consolidation drew nothing from the turn
+    "outdated": -1.6,  # or nothing that still holds
+    "news": 0.4,  # words that the passages before it did not use
+    "asking": -1.9,  # the share of it that is questions
     "opens a sitting": 3.6,
     "assistant": -5.5,
     "long turn": -2.8,

@@ -62,7 +62,7 @@ def test_every_catalogue_is_offered_and_every_language_has_one():
 @pytest.mark.parametrize("code", TRANSLATED)
 def test_a_catalogue_translates_exactly_what_the_source_says(code, template):
     text = (CATALOGUES / f"{code}.po").read_text(encoding="utf-8")
-    assert faults(text, template) == [], "Run `python -m scripts.messages`, and see docs/languages.md."
+    assert faults(text, template) == [], "Run `python -m scripts.messages`, and see docs/contributing.md."
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
+import regex
+
 from bot.chat.context import Chat
 from bot.chat.feature import RecallQuery, Section
+from bot.chat.pending_input import is_question
 from bot.chat.prompt.budget import Layout, Materials
 from bot.chat.prompt.instructions import SystemPrompt
 from bot.llm.messages import ToolSpec
@@ -15,6 +18,9 @@ FOLLOW_UPS = 3  # messages for which a picture or a document stays in view
 OLD_QUOTE_TOKENS = 300
 OPENING_PAGES = 20
 QUERY_CHARS = 2000
+OPENING_TURNS = 6  # of a sitting, after which the talk is under way
+TALK_SHARE = 1 / 4  # of RECALL_TOKENS. It keeps what a provider cannot cache near 1,000 tokens a request
+_SENTENCE_BREAK = regex.compile(r"\p{Sentence_Terminal}\s|[。！？].")
 
 
 async def gather(
@@ -92,9 +98,19 @@ async def recall(
             query = replace(query, tokens=query.tokens - found.tokens, known=query.known | found.shown)
     if conversation.private:
         return Recalled(), added
+    if layout.tools and _goes_on_talking([line.turn for line in layout.lines]):  # the model can search for more
+        query = replace(query, tokens=min(query.tokens, int(chat.services.settings.recall_tokens * TALK_SHARE)))
     room = layout.most_recall - added.tokens
     own = await chat.memory.recall(query.text, tokens=query.tokens, context=query.context, known=query.known, room=room)
     return own, added
+
+
+def _goes_on_talking(turns: Sequence[Turn]) -> bool:
+    """Whether the last message carries on a talk that is about no file, and is not just one question."""
+    sitting = [turn for turn in turns if turn.sitting == turns[-1].sitting]
+    text = turns[-1].text.strip()
+    is_one_question = is_question(text) and not _SENTENCE_BREAK.search(text)
+    return len(sitting) > OPENING_TURNS and not is_one_question and not any(turn.files for turn in sitting)
 
 
 def files_in_view(turns: Sequence[Turn]) -> tuple[str, ...]:

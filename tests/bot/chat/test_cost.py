@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from memory import Role, State, Turn, count_tokens
 from tests.bot.chat.test_attachments import photo
 from tests.bot.features.test_events import rides
 from tests.bot.features.test_figures import LUNCH, totals
@@ -96,3 +97,21 @@ async def test_a_question_beside_a_receipt_is_still_answered(stopped_bot, ana):
 async def test_the_model_is_told_to_record_a_receipt(stopped_bot, ana):
     await send_receipt(stopped_bot, ana)
     assert "call log_event" in stopped_bot.chats[-1].last
+
+
+async def recalled_late_in_a_talk(bot, ana, text):
+    """The tokens that go beside this message, in a memory with much to say on it."""
+    async with bot.app.memories.open("42") as memory:
+        notes = [f"On walk {n} through the harbour of Porto I counted {n + 7} boats at pier {n}." for n in range(40)]
+        await memory.add([Turn(role=Role.USER, text=note, at=bot.clock(), state=State.IMPORTED) for note in notes])
+        await memory.update_index()
+    await bot.tell(ana, "/new", "Hello", "Fine", "Thanks", text)
+    return count_tokens(bot.chats[-1].last)
+
+
+async def test_a_remark_in_a_running_talk_gets_a_short_recalled_block(bot, ana):
+    assert 100 < await recalled_late_in_a_talk(bot, ana, "Nice. I counted boats in the harbour of Porto.") < 600
+
+
+async def test_a_plain_question_in_a_running_talk_gets_the_whole_budget(bot, ana):
+    assert await recalled_late_in_a_talk(bot, ana, "How many boats did I count in the harbour of Porto?") > 600

@@ -1,5 +1,6 @@
 """Sets the process up for a long run. Only the bot does this: a library must leave such things alone."""
 
+import asyncio.selector_events
 import ctypes
 import gc
 import os
@@ -11,6 +12,9 @@ OPEN_FILES = 8192
 SQLITE_BYTES = 24 * 2**20  # past this, the open databases' page caches stop growing
 M_ARENA_MAX = -8  # glibc's name for the next setting
 ARENAS = 2  # heaps; it would keep one for each thread
+# For each read of a socket, asyncio allocates 256 KB and shrinks that to what came. Small objects that live on then cut
+# the heap into holes that are just too short for the next read, and it grows. On PostgreSQL every query is a read.
+SOCKET_READ_BYTES = 32 * 1024
 
 
 def tune() -> None:
@@ -21,6 +25,7 @@ def tune() -> None:
         any_database.execute(f"PRAGMA soft_heap_limit = {SQLITE_BYTES}")
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(M_ARENA_MAX, ARENAS)
+    asyncio.selector_events._SelectorTransport.max_size = SOCKET_READ_BYTES  # type: ignore[attr-defined]  # no option
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, OPEN_FILES), hard))

@@ -37,10 +37,19 @@ class Activity:
         self._shown_at = NEVER
         self._typed_at = NEVER
         self._ended = asyncio.Event()
+        self._woken = asyncio.Event()  # by what must not wait for the next tick
         self._task = asyncio.create_task(self._run())
-        self.markdown = ""
+        self._markdown = ""
         self.status = ""
         self.progress = ""
+
+    def write(self, markdown: str) -> None:
+        """Take the answer so far. Its first words are shown at once."""
+        if markdown == self._markdown:
+            return
+        if not self._markdown:
+            self._woken.set()
+        self._markdown, self.status, self.progress = markdown, "", ""
 
     async def hand_over(self) -> int | None:
         """Ends the activity. Returns the message that stood in for a draft, if any, for the answer to replace."""
@@ -60,19 +69,23 @@ class Activity:
     async def _end(self) -> None:
         """Waits for a call that is under way: a late draft would linger under the answer."""
         self._ended.set()
+        self._woken.set()
         try:
             await asyncio.wait([self._task], timeout=ATTEMPT_SECONDS + 1)
         finally:
             self._task.cancel()
 
     async def _run(self) -> None:
-        while not await self._ends_within(TICK):  # an answer that comes at once needs no sign of work
+        await _wait_a_tick(unless=self._ended)  # an answer that comes at once needs no sign of work
+        while not self._ended.is_set():
+            self._woken.clear()
             await self._show_progress()
-            text = "\n\n".join(filter(None, [self.markdown, self.status]))
+            text = "\n\n".join(filter(None, [self._markdown, self.status]))
             if text and self._preview_is_due(text) and self._sender.pacer.take_spare_slot():
                 await self._show(text)
             elif self._typing_is_due():
                 await self._type()
+            await _wait_a_tick(unless=self._woken)
 
     def _preview_is_due(self, text: str) -> bool:
         waited = time.monotonic() - self._shown_at
@@ -83,12 +96,6 @@ class Activity:
     def _typing_is_due(self) -> bool:
         draft_is_showing = self._drafting and self._shown
         return not draft_is_showing and time.monotonic() - self._typed_at >= TYPING_LASTS
-
-    async def _ends_within(self, seconds: float) -> bool:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._ended.wait()
-        return self._ended.is_set()
 
     async def _show_progress(self) -> None:
         """In a message, because a draft keeps people on Android from typing."""
@@ -130,6 +137,12 @@ class Activity:
             can_stop=True,
         )
         await self._sender.try_once(self._address.chat, draft)
+
+
+async def _wait_a_tick(unless: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(TICK):
+            await unless.wait()
 
 
 class _EditedMessage:

@@ -81,8 +81,8 @@ class TelegramScreen:
             await activity.close()
 
     def preview(self, markdown: str) -> None:
-        if self._activity and markdown != self._activity.markdown:
-            self._activity.markdown, self._activity.status, self._activity.progress = markdown, "", ""
+        if self._activity:
+            self._activity.write(markdown)
 
     def status(self, text: str) -> None:
         if self._activity:

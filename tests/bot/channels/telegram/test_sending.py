@@ -25,6 +25,24 @@ async def test_an_answer_streams_as_a_draft_and_ends_as_a_formatted_message(bot,
     assert telegram.calls_to("sendMessage")[0].params["link_preview_options"] == {"is_disabled": True}
 
 
+async def test_the_first_words_do_not_wait_for_a_tick(bot, ana, telegram, monkeypatch):
+    thinking, writing = Hold(), Hold()
+    bot.provider.script(Reply(thinking, "First", writing, " words"))
+    show_typing = activity.Activity._type
+
+    async def show_typing_and_stop_ticking(self):
+        monkeypatch.setattr(activity, "TICK", 3600)
+        await show_typing(self)
+
+    monkeypatch.setattr(activity.Activity, "_type", show_typing_and_stop_ticking)
+    ana.say("Hello")
+    await telegram.until(lambda: telegram.calls_to("sendChatAction"))
+    thinking.release()
+    [draft] = await telegram.until(lambda: ana.drafts)
+    writing.release()
+    assert draft["text"] == "First"
+
+
 @pytest.mark.parametrize("refusal", [refusals.NO_DRAFTS, refusals.NO_METHOD])
 @pytest.mark.parametrize("rest", [" and the end.", ""])  # with no rest, the last edit is "not modified"
 async def test_where_drafts_are_refused_one_message_is_edited(bot, ana, telegram, monkeypatch, refusal, rest):

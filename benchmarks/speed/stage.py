@@ -1,4 +1,4 @@
-"""A bot in a process of its own, between a Telegram and a provider that answer at once."""
+"""A bot in a process of its own, between a Telegram and a provider that answer at once by default."""
 
 import asyncio
 import sqlite3
@@ -17,7 +17,7 @@ import psutil
 
 from benchmarks.chaos.fleet import WEBHOOK, courier_to
 from benchmarks.cost.talk import ADVICE, TOPICS, consolidated, prose
-from tests.fakes.answers import Reply
+from tests.fakes.answers import Hold, Reply
 from tests.fakes.provider import FakeProvider, Request
 from tests.fakes.server import free_port
 from tests.fakes.telegram import FakeTelegram
@@ -25,7 +25,8 @@ from tests.postgres import Cluster
 from tests.process import environment_for, settings_for
 
 RELAY, MNEMOGRAM = "benchmarks.speed.relay", "bot.cli"
-ANSWER_CHARS, CHUNK_CHARS = 450, 5
+ANSWER_CHARS = 450
+CHUNK_GAP = 0.005  # seconds, of a provider that takes its time
 HOSTED_DIMENSIONS = 1536
 PATIENCE = 600  # seconds
 
@@ -38,8 +39,14 @@ class _Telegram(FakeTelegram):
         self.calls = deque(maxlen=0)
         self._message_ids = count(time.time_ns() // 10**6)  # a restarted bot drops the messages that it has seen
         self.waiting: dict[int, asyncio.Future[str]] = {}
+        self.first_word_at: dict[int, float] = {}  # by chat
+
+    def _do_send_message_draft(self, params: dict) -> bool:
+        self.first_word_at.setdefault(params["chat_id"], time.monotonic())
+        return super()._do_send_message_draft(params)
 
     def _do_send_message(self, params: dict) -> dict:
+        self.first_word_at.setdefault(params["chat_id"], time.monotonic())
         sent = super()._do_send_message(params)
         self.chats.pop(params["chat_id"])
         if (waiter := self.waiting.pop(params["chat_id"], None)) and not waiter.cancelled():
@@ -49,7 +56,8 @@ class _Telegram(FakeTelegram):
 
 @dataclass(frozen=True, slots=True)
 class Footprint:
-    megabytes: float
+    megabytes: float  # resident
+    heap_megabytes: float  # of those, without mapped files, which the kernel reads in and drops as it likes
     files: int
     threads: int
 
@@ -61,6 +69,8 @@ class Stage:
         self.started_at = 0.0
         self.requested_at = 0.0  # the last chat request
         self.consolidations = 0
+        self.first_token_seconds = 0.0
+        self.chunk_chars = 5
         self._telegram = telegram
         self._rng = Random(0)
         provider.requests = deque(maxlen=0)
@@ -87,6 +97,7 @@ class Stage:
 
     async def ask(self, user: int, text: str | None, **fields: object) -> str:
         answer = self._telegram.waiting[user] = asyncio.get_running_loop().create_future()
+        self._telegram.first_word_at.pop(user, None)
         self._telegram.person(user).say(text, **fields)
         await asyncio.wait([answer, *self.processes.values()], timeout=PATIENCE, return_when=asyncio.FIRST_COMPLETED)
         if not answer.done():
@@ -95,8 +106,12 @@ class Stage:
 
     async def exchange(self, user: int, text: str) -> None:
         """An error notice comes sooner than an answer, and must not count as one."""
-        if len(answer := await self.ask(user, text)) < ANSWER_CHARS - CHUNK_CHARS:
+        if len(answer := await self.ask(user, text)) < ANSWER_CHARS - 1:  # a space at its end is dropped
             raise RuntimeError(f"The bot said: {answer}\n{(self.folder / 'bot.log').read_text()[-3000:]}")
+
+    def first_word_at(self, user: int) -> float:
+        """When the user saw the start of the last answer, in a draft or a message."""
+        return self._telegram.first_word_at[user]
 
     async def finish_backlog(self) -> None:
         """Waits for the jobs that are due: consolidation and embedding. A relay has none."""
@@ -116,8 +131,10 @@ class Stage:
     def footprint(self) -> Footprint:
         parents = list(map(psutil.Process, self.processes))
         family = [*parents, *(child for parent in parents for child in parent.children(recursive=True))]
+        sizes = [each.memory_info() for each in family]
         return Footprint(
-            sum(each.memory_info().rss for each in family) / 2**20,
+            sum(size.rss for size in sizes) / 2**20,
+            sum(size.rss - size.shared for size in sizes) / 2**20,
             sum(each.num_fds() for each in family),
             sum(each.num_threads() for each in family),
         )
@@ -125,7 +142,8 @@ class Stage:
     def _chat(self, _request: Request) -> Reply:
         self.requested_at = time.monotonic()
         text = prose(self._rng, self._rng.choice(list(TOPICS)), ADVICE, len(ADVICE))[:ANSWER_CHARS]
-        return Reply(*(text[start : start + CHUNK_CHARS] for start in range(0, len(text), CHUNK_CHARS)))
+        chunks = [text[start : start + self.chunk_chars] for start in range(0, len(text), self.chunk_chars)]
+        return _paced(chunks, self.first_token_seconds) if self.first_token_seconds else Reply(*chunks)
 
     def _memory(self, request: Request) -> Reply:
         if "response_format" not in request.body:  # the bot's check of the model
@@ -136,6 +154,15 @@ class Stage:
     def _embed(self, texts: list[str]) -> Awaitable[list[list[float]]]:
         vectors = np.random.default_rng(self._rng.getrandbits(32)).normal(size=(len(texts), HOSTED_DIMENSIONS))
         return asyncio.sleep(0, vectors.tolist())
+
+
+def _paced(chunks: list[str], first_token_seconds: float) -> Reply:
+    steps = []
+    for number, chunk in enumerate(chunks):
+        hold = Hold()
+        asyncio.get_running_loop().call_later(first_token_seconds + number * CHUNK_GAP, hold.release)
+        steps += [hold, chunk]
+    return Reply(*steps)
 
 
 @asynccontextmanager

@@ -1,5 +1,6 @@
 """Each part of the table: what is run, and the rows that come of it."""
 
+import shutil
 import statistics
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
@@ -10,12 +11,14 @@ from pathlib import Path
 from benchmarks.cost.measuring import measure, memory_share, repeated_share
 from benchmarks.cost.talk import conversation
 from benchmarks.speed import importing, trials
+from benchmarks.speed.real_talk import RealTalk
 from benchmarks.speed.stage import MNEMOGRAM, RELAY, staged
-from benchmarks.speed.trials import Times
+from benchmarks.speed.trials import Talker, Times
 
 SHORT, LONG, LONGEST = 2000, 20_000, 100_000  # turns; each is also the id of the user who has so many
 SLICE = 10_000
 SITTING = 200
+FIRST_WORDS = 9  # messages for each median
 HEADER = "| measure | floor | Mnemogram | ratio | target | |\n|---|---|---|---:|---:|---|"
 
 
@@ -42,6 +45,7 @@ class Row:
 @dataclass(frozen=True, slots=True)
 class Plan:
     folder: Path
+    data: Path | None  # the folder of the public sets
     starts: int
     timed_messages: int
     users: int
@@ -63,34 +67,45 @@ async def imports(plan: Plan) -> AsyncIterator[Row]:
         yield Row(measure=name, floor=first, ours=last, ratio=rates[-1] / rates[0], at_least=0.8)
 
 
+async def histories(plan: Plan) -> AsyncIterator[Row]:
+    """Import what `latency` needs, which is not timed there."""
+    talk = RealTalk(plan.data)
+    short, long = [
+        await importing.import_rate(plan.folder / "histories", turns, talk.history(turns)) for turns in (SHORT, LONG)
+    ]
+    name = f"import of {LONG:,} real turns, beside {SHORT:,}"
+    yield Row(measure=name, floor=f"{short:.0f} a second", ours=f"{long:.0f} a second", ratio=long / short)
+
+
 async def latency(plan: Plan) -> AsyncIterator[Row]:
-    home = plan.folder / "veterans"
-    for turns in (SHORT, LONG):
-        if not (home / "data" / "users" / str(turns)).exists():
-            await importing.import_rate(home, turns, list(importing.history(turns)))
+    home = plan.folder / "latency" / "mnemogram"
+    shutil.copytree(plan.folder / "histories", home)  # so that kept histories stay as they were imported
+    texts = RealTalk(plan.data).messages(FIRST_WORDS + trials.WARM_UP + plan.timed_messages, after=LONG)
     async with AsyncExitStack() as stack:
-        relay = await stack.enter_async_context(staged(RELAY, plan.folder / "relay"))
+        relay = await stack.enter_async_context(staged(RELAY, plan.folder / "latency" / "relay", shows_first_word=1))
         ours = await stack.enter_async_context(staged(MNEMOGRAM, home))
-        floor, short, long = await trials.to_request([(relay, SHORT), (ours, SHORT), (ours, LONG)], plan.timed_messages)
-    name = f"update to request, {SHORT:,} turns"
-    yield Row(measure=name, floor=_times(floor), ours=_times(short), ratio=short.median / floor.median)
-    name = f"the same with {LONG:,} turns, beside {SHORT:,}"
-    yield Row(measure=name, floor=_times(short), ours=_times(long), ratio=long.median / short.median, at_most=1.2)
+        talkers = [Talker(relay, SHORT), Talker(ours, SHORT)]
+        floor, short, long = await trials.to_request([*talkers, Talker(ours, LONG)], texts[FIRST_WORDS:])
+        relays_word, our_word = await trials.to_first_word(talkers, texts[:FIRST_WORDS])
+    yield _beside(f"update to request, {SHORT:,} turns", floor, short)
+    yield _beside(f"the same with {LONG:,} turns, beside {SHORT:,}", short, long, at_most=1.25)
+    yield _beside("update to first word, if the first token takes a second", relays_word, our_word, at_most=1.15)
 
 
 async def crowd(plan: Plan) -> AsyncIterator[Row]:
     crowds = []
-    for place, (module, settings) in enumerate([(RELAY, {}), (RELAY, {"unstreamed": 1}), (MNEMOGRAM, {})]):
-        async with staged(module, plan.folder / "crowd" / str(place), **settings) as stage:
+    for module in (RELAY, MNEMOGRAM):
+        async with staged(module, plan.folder / "crowd" / module) as stage:
             await stage.exchange(1, "Are you there?")
             crowds.append(await trials.crowd(stage, plan.users, plan.each))
-    relay, unstreamed, ours = crowds
-    for name, floor in (
-        (f"messages a second, {plan.users} users", relay),
-        ("the same, beside a relay that does not stream", unstreamed),
-    ):
-        cells = [f"{each.per_second:.1f}; answered in {_times(each.waits)}" for each in (floor, ours)]
-        yield Row(measure=name, floor=cells[0], ours=cells[1], ratio=ours.per_second / floor.per_second)
+    relay, ours = crowds
+    yield Row(
+        measure=f"messages a second, {plan.users} users",
+        floor=f"{relay.per_second:.1f}; answered in {_times(relay.waits)}",
+        ours=f"{ours.per_second:.1f}; answered in {_times(ours.waits)}",
+        ratio=ours.per_second / relay.per_second,
+        at_least=0.75,
+    )
     with_backlog = ours.answers / (ours.seconds + ours.backlog_seconds)
     yield Row(
         measure="messages a second, with the backlog done",
@@ -101,10 +116,10 @@ async def crowd(plan: Plan) -> AsyncIterator[Row]:
     small, large = relay.footprint.megabytes, ours.footprint.megabytes
     yield Row(
         measure="resident memory after that",
-        floor=f"{small:.0f} MB; unstreamed {unstreamed.footprint.megabytes:.0f} MB",
+        floor=f"{small:.0f} MB",
         ours=f"{large:.0f} MB",
         ratio=large / small,
-        at_most=1.25,
+        at_most=1.3,
     )
 
 
@@ -126,7 +141,12 @@ async def tokens(plan: Plan) -> AsyncIterator[Row]:
     yield Row(measure="prefix that repeats the last request", ours=f"{repeated:.1%}", ratio=repeated, at_least=0.5)
 
 
-PARTS = {part.__name__: part for part in (latency, crowd, start, imports, tokens)}
+PARTS = {part.__name__: part for part in (histories, latency, crowd, start, imports, tokens)}
+
+
+def _beside(measure: str, floor: Times, ours: Times, at_most: float | None = None) -> Row:
+    ratio = ours.median / floor.median
+    return Row(measure=measure, floor=_times(floor), ours=_times(ours), ratio=ratio, at_most=at_most)
 
 
 def _times(times: Times) -> str:

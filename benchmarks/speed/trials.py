@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +12,16 @@ from benchmarks.cost.talk import conversation
 from benchmarks.speed.stage import Footprint, Stage, staged
 from benchmarks.speed.watched import longest_stall
 
-PAUSE = 0.15  # between timed messages, for the work that follows an answer
+PAUSE = 0.1  # between timed messages, for the work that follows an answer
 WARM_UP = 3  # messages
 FIRST_OF_CROWD = 1000
+FIRST_TOKEN_SECONDS = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Talker:
+    stage: Stage
+    user: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,19 +61,32 @@ async def first_answer(module: str, folder: Path) -> float:
         return time.monotonic() - stage.started_at
 
 
-async def to_request(talkers: Sequence[tuple[Stage, int]], count: int) -> list[Times]:
-    """From an update to the provider's request. They take turns, so that all meet the same noise."""
-    seconds: list[list[float]] = [[] for _ in talkers]
-    for number, text in enumerate(messages(WARM_UP + count, seed=1)):
-        if number == WARM_UP:
-            since = time.monotonic()
-        for place, (stage, user) in enumerate(talkers):
+async def to_request(talkers: Sequence[Talker], texts: Sequence[str]) -> list[Times]:
+    """Time each talker from an update to the provider's request. The first texts only warm up."""
+    await _in_turn(talkers, texts[:WARM_UP], lambda talker: talker.stage.requested_at)
+    return await _in_turn(talkers, texts[WARM_UP:], lambda talker: talker.stage.requested_at)
+
+
+async def to_first_word(talkers: Sequence[Talker], texts: Sequence[str]) -> list[Times]:
+    """Time each talker from an update to the first word in Telegram, with a provider that takes its time."""
+    for talker in talkers:
+        talker.stage.first_token_seconds = FIRST_TOKEN_SECONDS
+    return await _in_turn(talkers, texts, lambda talker: talker.stage.first_word_at(talker.user))
+
+
+async def _in_turn(talkers: Sequence[Talker], texts: Sequence[str], ended_at: Callable[[Talker], float]) -> list[Times]:
+    """The talkers take turns, so that all meet the same noise."""
+    seconds: dict[Talker, list[float]] = {talker: [] for talker in talkers}
+    since = time.monotonic()
+    for text in texts:
+        for place, talker in enumerate(talkers):
             sent_at = time.monotonic()
-            await stage.exchange(user, f"{text} {'!' * place}")  # the same text twice would find its vector cached
-            seconds[place].append(stage.requested_at - sent_at)
+            # The same text twice would find its vector cached.
+            await talker.stage.exchange(talker.user, f"{text} {'!' * place}")
+            seconds[talker].append(ended_at(talker) - sent_at)
             await asyncio.sleep(PAUSE)
-            await stage.finish_backlog()  # or one's consolidation would count against the next
-    return [Times.of(each[WARM_UP:], stage, since) for each, (stage, _) in zip(seconds, talkers, strict=True)]
+            await talker.stage.finish_backlog()  # or one's consolidation would count against the next
+    return [Times.of(seconds[talker], talker.stage, since) for talker in talkers]
 
 
 async def crowd(stage: Stage, users: int, each: int) -> Crowd:

@@ -1,18 +1,23 @@
 import gettext
 import io
 import re
+from math import ceil
 
 import pytest
 from babel.messages.plurals import get_plural
 from babel.messages.pofile import read_po
 
+from bot.chat.tools import Tool
 from bot.features import load_features
 from bot.locales import LANGUAGES, _, ngettext, use_language
 from scripts.messages import CATALOGUES, SOURCE, extract, marked, updated
+from tests.postgres import on_sqlite
 
 TRANSLATED = [code for code in LANGUAGES if code != "en"]
 # Placeholders, slash commands, the owner's settings, and what must be typed as it is shown.
 VERBATIM = re.compile(r"\{[^{}]*\}|[{}]|/settings timezone|(?<!\w)/[a-z]+|\b[A-Z]+(?:_[A-Z]+)+\b|mnemogram [a-z]+")
+PHONE_COLUMNS = 38
+PHONE_LINES = 36
 HEADER = '# Kept.\nmsgid ""\nmsgstr ""\n"Language: pl\\n"\n"Content-Type: text/plain; charset=utf-8\\n"\n\n'
 
 
@@ -183,3 +188,19 @@ async def test_the_command_menu_is_published_in_each_language(bot, telegram):
                 assert shown == original | {"description": _(original["description"])}
             assert shown != original
             assert len(shown["description"]) <= 256
+
+
+@on_sqlite
+async def test_start_and_help_fit_a_phone_in_every_language(stopped_bot, telegram):
+    await stopped_bot.start(admin_users="42", llm_vision=True, transcription_model="openai/whisper-1")
+    for code in LANGUAGES:
+        admin = telegram.person(42, language_code=code)
+        for command in ("/start", "/help"):
+            lines = (await admin.ask(command)).text.splitlines()
+            assert sum(ceil(len(line) / PHONE_COLUMNS) or 1 for line in lines) <= PHONE_LINES, (code, command)
+
+
+def test_a_call_that_may_wait_for_a_tap_is_put_into_words():
+    """`Tool.describe` shows the English names of the tool and its arguments, which suits only another's tools."""
+    writing = [tool for tool in load_features().tools.values() if not tool.reads_only]
+    assert [tool.__name__ for tool in writing if tool.describe is Tool.describe] == ["SendIcs"]  # it never waits

@@ -51,6 +51,9 @@ class SendFile(Tool):
     async def is_offered(cls, chat: Chat) -> bool:
         return await chat.memory.documents.any_sent()
 
+    async def describe(self, chat: Chat) -> str:
+        return _("Find and send your file: {words}").format(words=self.query)
+
     async def run(self, context: ToolContext) -> Outcome:
         chat = context.chat
         documents = {each.id: each for each in await chat.memory.documents.all()}

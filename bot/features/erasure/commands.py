@@ -37,6 +37,9 @@ class Forget(Tool):
 
     words: str = Field(min_length=1, max_length=200)
 
+    async def describe(self, chat: Chat) -> str:
+        return _("Look for what to forget: {words}").format(words=self.words)
+
     async def run(self, context: ToolContext) -> Outcome:
         chat, asked = context.chat, context.asked
         subject, note = await _look_for(chat, self.words)

@@ -2,8 +2,9 @@
 
 from bot.chat.context import Chat
 from bot.chat.dispatch import refusal
-from bot.chat.feature import Command, Feature
+from bot.chat.feature import ButtonHandler, Command, Feature
 from bot.locales import N_, _, ngettext
+from bot.screen import Button
 from bot.settings import Settings
 
 
@@ -21,8 +22,12 @@ async def show_help(chat: Chat, _arguments: str) -> None:
         for command in chat.services.features.commands.values()
         if command.is_listed(chat.services) and not await refusal(chat, command.who)
     ]
-    parts = [_greeting(chat.services.settings), _examples(chat), "\n".join(commands), _privacy(chat)]
-    await chat.say("\n\n".join(parts))
+    # The commands alone fill a phone's screen.
+    await chat.say("\n".join(commands), [Button(_("Things to try"), "examples")])
+
+
+async def show_examples(chat: Chat, _arguments: str) -> None:
+    await chat.say(_examples(chat))
 
 
 def _greeting(settings: Settings) -> str:
@@ -77,5 +82,6 @@ FEATURE = Feature(
     commands=[
         Command("start", start, N_("What I remember, and who can read it"), in_menu=True),
         Command("help", show_help, N_("List all commands"), in_menu=True),
-    ]
+    ],
+    buttons=[ButtonHandler("examples", show_examples)],
 )

@@ -76,6 +76,8 @@ class ChangeReminder(Tool):
 
     async def needs_tap(self, context: ToolContext) -> bool:
         foreign, reminder = context.chat.foreign, await self._reminder(context.chat)
+        if not self.cancel:
+            await self._changed(context.chat, reminder)  # refuses a bad change first
         if not foreign.sources or foreign.just_read:
             return bool(foreign.just_read)
         if self.text and self.text != reminder.text:
@@ -85,7 +87,17 @@ class ChangeReminder(Tool):
         return not (names_the_hour or foreign.is_mentioned(reminder.text))
 
     async def describe(self, chat: Chat) -> str:
-        return f"{await super().describe(chat)}\n#{self.id}: {(await self._reminder(chat)).text}"
+        reminder = await self._reminder(chat)
+        if self.cancel:
+            return _("Cancel the reminder “{text}”").format(text=reminder.text)
+        changed = await self._changed(chat, reminder)
+        headline = _("Change the reminder “{old}” to: {new}").format(old=reminder.text, new=changed.text)
+        return f"{headline}\n{await when(chat.memory, changed, chat.zone)}"
+
+    async def _changed(self, chat: Chat, reminder: Reminder) -> Reminder:
+        if not (self.at or self.text or self.repeat):
+            raise UsageError("Give at, text, repeat or cancel.")
+        return await chat.memory.reminders.redraft(reminder, text=self.text, at=self.at, repeat=self.repeat)
 
     async def _reminder(self, chat: Chat) -> Reminder:
         if not (reminder := next((each for each in await chat.memory.reminders.coming() if each.id == self.id), None)):
@@ -95,14 +107,12 @@ class ChangeReminder(Tool):
         return reminder
 
     async def run(self, context: ToolContext) -> Outcome:
-        chat, reminders = context.chat, context.chat.memory.reminders
+        chat = context.chat
         reminder = await self._reminder(chat)
         if self.cancel:
             await commands.drop(chat, reminder)
             return Outcome("Cancelled. The user has seen a confirmation.")
-        if not (self.at or self.text or self.repeat):
-            raise UsageError("Give at, text, repeat or cancel.")
-        changed = await reminders.redraft(reminder, text=self.text, at=self.at, repeat=self.repeat)
+        changed = await self._changed(chat, reminder)
         return Outcome(_confirmed(chat, await commands.save(chat, changed, _("Changed: {text}"))))
 
 
@@ -116,6 +126,9 @@ class SetTimeZone(Tool):
     @classmethod
     async def is_offered(cls, chat: Chat) -> bool:
         return not chat.in_group
+
+    async def describe(self, chat: Chat) -> str:
+        return _("Set your time zone to {zone}").format(zone=self.zone)
 
     async def run(self, context: ToolContext) -> Outcome:
         chat = context.chat

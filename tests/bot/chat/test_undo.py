@@ -116,6 +116,8 @@ async def test_the_welcome_shows_only_what_works_here(stopped_bot, ana):
     await stopped_bot.start(
         llm_tools=True, llm_vision=True, read_links=True, transcription_model="openai/whisper-1", hand_off=True
     )
-    full = (await ana.ask("/help")).text
+    commands = await ana.ask("/help")
+    await stopped_bot.press(ana, commands, "Things to try")
+    full = commands.text + ana.received[-1].text
     for words in ("Remind me", "taxis", "photo", "voice", "Send a link", "/write"):
         assert (words in plain, words in full) == (False, True), words

@@ -17,7 +17,7 @@ TRANSLATED = [code for code in LANGUAGES if code != "en"]
 # Placeholders, slash commands, the owner's settings, and what must be typed as it is shown.
 VERBATIM = re.compile(r"\{[^{}]*\}|[{}]|/settings timezone|(?<!\w)/[a-z]+|\b[A-Z]+(?:_[A-Z]+)+\b|mnemogram [a-z]+")
 PHONE_COLUMNS = 38
-PHONE_LINES = 36
+PHONE_LINES = 32
 HEADER = '# Kept.\nmsgid ""\nmsgstr ""\n"Language: pl\\n"\n"Content-Type: text/plain; charset=utf-8\\n"\n\n'
 
 

@@ -123,9 +123,9 @@ def _tokens(count: int) -> str:
 FEATURE = Feature(
     commands=[
         Command("usage", usage, N_("See what my answers cost")),
-        Command("invite", invite, N_("Make a link that lets one person in"), Who.BOT_ADMIN),
+        Command("invite", invite, N_("Invite one person"), Who.BOT_ADMIN),
         Command("users", users, N_("List who has access"), Who.BOT_ADMIN),
-        Command("revoke", revoke, N_("Take access from a person or a group"), Who.BOT_ADMIN),
+        Command("revoke", revoke, N_("Take access away"), Who.BOT_ADMIN),
         Command(
             "clients",
             clients,

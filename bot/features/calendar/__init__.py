@@ -19,7 +19,7 @@ async def _after_learning(memory: Memory, _screen: Screen | None, services: Serv
 
 
 FEATURE = Feature(
-    commands=[Command("calendar", screen.calendar, N_("See what is coming, or add a calendar"))],
+    commands=[Command("calendar", screen.calendar, N_("Your agenda and calendars"))],
     buttons=[
         ButtonHandler("agenda", screen.turn_page),
         ButtonHandler("calendars", screen.list_calendars),

@@ -90,8 +90,8 @@ async def _best_first(memory: Memory, reply: Turn) -> list[Record]:
 FEATURE = Feature(
     commands=[
         Command("retry", retry, N_("Answer again")),
-        Command("stop", stop, N_("Stop the answer that is being written")),
-        Command("why", why, N_("See the memories behind my last answer")),
+        Command("stop", stop, N_("Stop the current answer")),
+        Command("why", why, N_("The memories behind my answer")),
     ],
     buttons=[ButtonHandler("retry", retry_pressed), ButtonHandler("why", why_pressed)],
 )

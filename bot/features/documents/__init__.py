@@ -93,7 +93,7 @@ async def send_back(chat: Chat, document: Conversation) -> None:
 
 
 FEATURE = Feature(
-    commands=[Command("documents", list_all, N_("See, get back and remove documents"))],
+    commands=[Command("documents", list_all, N_("Manage your documents"))],
     buttons=[ButtonHandler("documents", list_all), ButtonHandler("fetch", fetch)],
     tools=[SendFile],
 )

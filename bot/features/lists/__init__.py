@@ -162,6 +162,6 @@ def _text(chat: Chat, item: Entry) -> str:
 
 
 FEATURE = Feature(
-    commands=[Command("list", lists, N_("See the open lists, and tick items off"), in_menu=True)],
+    commands=[Command("list", lists, N_("See lists, and tick items off"), in_menu=True)],
     buttons=[ButtonHandler("items", turn_page), ButtonHandler("tick", tick), ButtonHandler("untick", untick)],
 )

@@ -6,8 +6,8 @@ from bot.locales import N_
 
 FEATURE = Feature(
     commands=[
-        Command("memory", home.memory, N_("See and change what I know about you"), in_menu=True),
-        Command("remember", edits.remember, N_("Tell me something to remember"), in_menu=True),
+        Command("memory", home.memory, N_("See and change what I know"), in_menu=True),
+        Command("remember", edits.remember, N_("Remember something"), in_menu=True),
     ],
     buttons=[
         ButtonHandler("page", home.home),

@@ -75,8 +75,8 @@ async def _clear_all(services: Services, alone: bool) -> None:
 
 FEATURE = Feature(
     commands=[
-        Command("new", new, N_("Start a fresh conversation; the memory stays"), in_menu=True),
-        Command("private", private, N_("Private mode: talk without being remembered"), Who.PRIVATE_CHAT, in_menu=True),
+        Command("new", new, N_("Start afresh; the memory stays"), in_menu=True),
+        Command("private", private, N_("Talk without being remembered"), Who.PRIVATE_CHAT, in_menu=True),
     ],
     on_start=_clear_all,
 )

@@ -71,7 +71,7 @@ async def left(chat: Chat, _arguments: str) -> None:
 
 
 FEATURE = Feature(
-    commands=[Command("share", share, N_("In a group: use its lists and plans in your private chat"))],
+    commands=[Command("share", share, N_("In a group: use its lists in your private chat"))],
     buttons=[ButtonHandler("unshare", unlink), ButtonHandler(LEFT, left)],
     prompt_section=items.section,
     agenda=items.agenda,

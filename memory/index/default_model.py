@@ -2,6 +2,9 @@
 
 The model is a plain BERT, so its ONNX graph is written here directly, and its weights go from file to file a tensor
 at a time. The tests compare the result with what sentence-transformers computes.
+
+ibm-granite/granite-embedding-97m-multilingual-r2 is not the default because it recalls no better overall, its
+tokenizer alone takes 115 MB, and its vectors suffer in int8.
 """
 
 import json

@@ -1,6 +1,7 @@
 """Finds keys and passwords in text, so that they stay out of the profile, the events and the summaries.
 
-The memory model marks those that no pattern finds.
+The memory model marks those that no pattern finds. detect-secrets is not used: it is made for source code, and misses
+most of what people write. About one in twenty 16-digit numbers passes for a card by chance.
 """
 
 import re

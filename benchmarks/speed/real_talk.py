@@ -1,4 +1,4 @@
-"""Histories and messages from the public sets of docs/recall.md. Generated talk has too few words to load an index."""
+"""Histories and messages from the public sets of docs/figures.md. Generated talk has too few words to load an index."""
 
 from datetime import UTC, datetime, timedelta
 from itertools import chain

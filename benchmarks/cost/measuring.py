@@ -58,7 +58,7 @@ class _Prefixes:
 
     def repeated(self, request: Request) -> int:
         """Count the tokens before the point where this request first differs from the last."""
-        parts = [json.dumps(request.tools), *(message["content"] or "" for message in request.messages)]
+        parts = [json.dumps(request.tools), *(message.get("content") or "" for message in request.messages)]
         last, self._last = self._last, parts
         tokens = 0
         for before, now in zip(last, parts, strict=False):

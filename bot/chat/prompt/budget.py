@@ -11,9 +11,9 @@ from memory import Entry, Profile, Role, Turn, clip, count_tokens, fence, fit_pr
 MESSAGE_TOKENS = 6  # a message's role and separators
 NOTE_TOKENS = 70  # the clock and a warning
 MEMORY_SHARE = 0.55  # of what the rules and tools leave, at most, for the profile and recall together
-USUAL_SHARE = 0.7  # of the cap: past it, recall gives way to the recent turns, which a provider's cache can hold
+USUAL_SHARE = 0.63  # of the cap: what the recent turns and recall usually fill. Recall gives way, as no cache holds it
 LEAST_RECALL = 700  # but not below this, which holds nearly all that a question needs of a consolidated memory
-USUAL_TURNS = 20  # the window may pass the usual share to hold so many: about what one consolidation reads
+USUAL_TURNS = 40  # the window passes the usual share to hold so many, so that what stays is one consolidation's worth
 SUMMARY_SHARE = 0.1
 TOOLS_SHARE = 1 / 3  # of the cap; on a smaller budget the model gets no tools
 BRIEF_BELOW = 1200  # tokens of cap, under which the rules are cut to a line

@@ -19,7 +19,7 @@ OLD_QUOTE_TOKENS = 300
 OPENING_PAGES = 20
 QUERY_CHARS = 2000
 OPENING_TURNS = 6  # of a sitting, after which the talk is under way
-TALK_SHARE = 1 / 4  # of RECALL_TOKENS. It keeps what a provider cannot cache near 1,000 tokens a request
+TALK_SHARE = 1 / 6  # of RECALL_TOKENS. At a fifth, `benchmarks.cost.long_talk` left over 1,000 tokens uncached
 _SENTENCE_BREAK = regex.compile(r"\p{Sentence_Terminal}\s|[。！？].")
 
 

@@ -1,6 +1,6 @@
 """Tokens in each request as one conversation grows, beside replaying its full history.
 
-    python -m benchmarks.cost --chart docs/tokens.svg
+    python -m benchmarks.cost --chart tokens.svg
 
 Exits 1 if a request passed CONTEXT_TOKENS.
 """

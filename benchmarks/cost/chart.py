@@ -1,4 +1,4 @@
-"""The README's chart. It has no background, and colours that read on a light page and on a dark one."""
+"""The chart of a request's size. It has no background, and colours that read on a light page and on a dark one."""
 
 from pathlib import Path
 

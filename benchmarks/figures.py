@@ -27,7 +27,7 @@ from benchmarks.year import LLM_TIMEOUT, USER, Question, ask_all, score
 from bot.app import App, open_app
 from bot.chat.context import Batch
 from bot.chat.dispatch import serve
-from bot.features.learning import BudgetedModel
+from bot.common.learning import BudgetedModel
 from bot.queue.incoming import Address, Attachment, Incoming, Person
 from bot.queue.lanes import Ticket
 from bot.settings import Settings

@@ -28,7 +28,7 @@ from bot import startup
 from bot.accounts.usage import HOUSE, Purpose
 from bot.app import App, open_app
 from bot.cli.shell import progress_bar, with_settings
-from bot.features.learning import BudgetedModel
+from bot.common.learning import BudgetedModel
 from bot.llm.client import Model
 from bot.llm.failures import ModelError
 from bot.llm.fallback import plainly

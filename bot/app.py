@@ -10,9 +10,8 @@ from bot.accounts.groups import Groups
 from bot.accounts.tokens import Tokens
 from bot.accounts.usage import HOUSE, Ledger, Purpose
 from bot.alerts import Alerts
-from bot.chat.services import Services
+from bot.chat.services import Services, report_damage
 from bot.features import load_features
-from bot.features.damage import report_damage
 from bot.llm.embeddings import HostedEmbedder
 from bot.llm.fallback import Models
 from bot.llm.providers import EMBEDDER_PREFIX

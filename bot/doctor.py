@@ -10,9 +10,9 @@ from typing import Literal
 from bot.accounts.usage import HOUSE, Purpose
 from bot.app import App
 from bot.chat.services import CONSOLIDATE
+from bot.common.learning import STALLED_FAILURES
 from bot.errors import SetupError
 from bot.features import load_features
-from bot.features.learning import STALLED_FAILURES
 from bot.features.mcp_tools.servers import Servers
 from bot.llm.abilities import RED_SQUARE
 from bot.llm.client import Charge, Model

@@ -3,12 +3,13 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from bot.accounts.access import Access, Member
 from bot.locales import use_language
 from bot.queue.incoming import is_chat, is_person
 from bot.screen import Channel, Screen
-from memory import MAIN_THREAD, Memories, Memory, StorageError
+from memory import MAIN_THREAD, Kind, Memories, Memory, Role, State, StorageError, Turn
 
 IN_TERMINAL = "-in-terminal"
 
@@ -43,3 +44,8 @@ class Notifier:
         """The one chosen in the settings, or else that of the person's Telegram."""
         chosen = (await memory.state.preferences()).language
         return chosen or ((await self.access.member(int(memory.id))).language if is_person(memory.id) else None)
+
+
+def unprompted_turn(text: str, at: datetime, sender: str | None = None) -> Turn:
+    """Make the turn for what the bot wrote first. It answers no message, and nothing is learned from it."""
+    return Turn(role=Role.ASSISTANT, kind=Kind.REMINDER, state=State.DONE, sender=sender, text=text, at=at)

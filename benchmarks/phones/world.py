@@ -16,7 +16,7 @@ from aiohttp import web
 
 from benchmarks.chaos.fleet import WEBHOOK, courier_to
 from bot.channels.telegram import activity
-from bot.features import learning
+from bot.common import learning
 from memory import LocalEmbedder
 from tests.bot.harness import Harness, patch
 from tests.clock import MovableClock

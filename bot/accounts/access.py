@@ -7,6 +7,8 @@ from enum import StrEnum
 
 from bot.accounts.groups import Groups
 from bot.accounts.tokens import Tokens
+from bot.errors import UsageError
+from bot.locales import _
 from bot.queue.incoming import Person, is_chat, is_person
 from bot.settings import Settings
 from bot.storage.control import AccessChanged
@@ -170,3 +172,12 @@ class Access:
         if not revoked and (invited_as or self._allowed.intersection(names)):
             return Rank.USER
         return Rank.STRANGER
+
+
+async def find_member(access: Access, who: str) -> Member:
+    handle = "@" + who.lower().removeprefix("@")
+    members = await access.members()
+    named = [each for each in members if str(each.id) == who or each.username == handle[1:]]
+    if len(named) != 1:
+        raise UsageError(_("Give one of the numbers that /users lists."))
+    return named[0]

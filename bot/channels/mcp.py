@@ -16,8 +16,8 @@ from starlette.types import Receive, Scope, Send
 from yarl import URL
 
 from bot.app import App
-from bot.features.erasure.confirmation import suggest
-from bot.features.learning import catch_up
+from bot.common.erasure.confirmation import suggest
+from bot.common.learning import catch_up
 from bot.llm.providers import EMBEDDER_PREFIX
 from memory import (
     Author,

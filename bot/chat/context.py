@@ -12,7 +12,7 @@ from bot.chat.foreign import ForeignText
 from bot.chat.services import Services
 from bot.queue.incoming import Incoming
 from bot.queue.lanes import Ticket
-from bot.screen import Button, Notice, Screen
+from bot.screen import Button, Membership, Notice, Screen
 from memory import Conversation, Memory, Preferences, Turn
 
 
@@ -51,6 +51,7 @@ class Chat:
     pictures: dict[str, str] = field(default_factory=dict)  # fetched for this batch, by reference
     foreign: ForeignText = field(default_factory=ForeignText)  # what the answer has read that strangers wrote
     long_results: list[LongResult] = field(default_factory=list)
+    memberships: dict[int, Membership | None] = field(default_factory=dict)  # by group, so that a batch asks once
     silent: bool = False  # a person is answering, so the bot keeps its remarks to itself
 
     @property

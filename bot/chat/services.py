@@ -30,6 +30,7 @@ T = TypeVar("T")
 CONSOLIDATE = "consolidate"
 INDEX = "index"
 DAMAGE = "damage"
+HAS_PRIVATE = "private"  # a job that nothing runs: it lets a restart find private turns without opening every memory
 
 
 @dataclass(kw_only=True)
@@ -61,3 +62,7 @@ class Services:
         """Have the memory learn now if enough messages wait, and otherwise when the sitting ends."""
         delay = timedelta() if await memory.is_due() else SITTING_GAP
         await self.jobs.schedule_by(memory.id, CONSOLIDATE, memory.clock() + delay)
+
+
+async def report_damage(jobs: Jobs, memory_id: str) -> None:
+    await jobs.ensure([memory_id], DAMAGE)

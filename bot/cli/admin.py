@@ -43,7 +43,7 @@ def users() -> None:
 
 async def _users(app: App) -> None:
     from bot.accounts.access import Rank
-    from bot.features.knowledge import memories_of_people
+    from bot.common.knowledge import memories_of_people
 
     known = dict.fromkeys(await memories_of_people(app.memories), ("none", ""))
     for member in await app.access.members():

@@ -46,7 +46,7 @@ def restore(
 
 
 async def _back_up(backups: Backups, place: Path, is_folder: bool) -> None:
-    from bot.features.damage import report_damage
+    from bot.chat.services import report_damage
     from bot.queue.jobs import Jobs
     from bot.storage.backups import holds_data
     from bot.storage.databases import in_folder

@@ -23,7 +23,7 @@ def consolidate(
 
 
 async def _consolidate(app: App, user: str, yes: bool, months: int | None) -> None:
-    from bot.features.learning import BudgetedModel, months_ago, price
+    from bot.common.learning import BudgetedModel, months_ago, price
 
     async with existing(app, user) as memory:
         since = months_ago(app.clock(), months)

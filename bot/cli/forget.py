@@ -11,7 +11,7 @@ from bot.cli.shell import User, Yes, ask, confirm, existing, fail, printable, re
 
 if TYPE_CHECKING:
     from bot.app import App
-    from bot.features.erasure.eraser import Erased
+    from bot.common.erasure.eraser import Erased
     from memory import Erasure, Memory, Subject
 
 
@@ -37,9 +37,9 @@ def forget(
 
 
 async def _forget(app: App, user: str, words: str, by_meaning: bool, yes: bool) -> None:
-    from bot.features.erasure.caveats import caveats
-    from bot.features.erasure.eraser import Eraser
-    from bot.features.erasure.listing import done
+    from bot.common.erasure.caveats import caveats
+    from bot.common.erasure.eraser import Eraser
+    from bot.common.erasure.listing import done
     from memory import DamagedError
 
     try:
@@ -60,9 +60,9 @@ async def _forget(app: App, user: str, words: str, by_meaning: bool, yes: bool) 
 
 
 async def _erase(app: App, user: str, words: str, by_meaning: bool, yes: bool) -> Erased | None:
-    from bot.features.erasure.confirmation import everything_about
-    from bot.features.erasure.eraser import Eraser, Everything
-    from bot.features.erasure.listing import whole_amount
+    from bot.common.erasure.confirmation import everything_about
+    from bot.common.erasure.eraser import Eraser, Everything
+    from bot.common.erasure.listing import whole_amount
     from memory import Subject
 
     async with existing(app, user) as memory:
@@ -77,9 +77,9 @@ async def _erase(app: App, user: str, words: str, by_meaning: bool, yes: bool) -
 
 
 async def _find_by_meaning(app: App, memory: Memory, words: str) -> Subject:
+    from bot.common.erasure.listing import shortfall
+    from bot.common.learning import BudgetedModel
     from bot.errors import SetupError
-    from bot.features.erasure.listing import shortfall
-    from bot.features.learning import BudgetedModel
     from memory import Finding, Subject
 
     finding = Finding(subject=Subject(words=words), by_meaning=False)
@@ -97,7 +97,7 @@ async def _find_by_meaning(app: App, memory: Memory, words: str) -> Subject:
 
 async def _confirm_subject(memory: Memory, erasure: Erasure, subject: Subject, yes: bool) -> Subject:
     """Lists what would go, until the answer is yes. Each number typed keeps its item, or lets it go again."""
-    from bot.features.erasure import listing
+    from bot.common.erasure import listing
 
     while True:
         lines = listing.lines(memory, erasure, subject, await memory.zone())

@@ -58,8 +58,8 @@ async def _import(app: App, path: Path, user: str | None, me: str | None) -> Non
 
 
 async def _undo(app: App, user: str, number: int | None) -> None:
-    from bot.features.erasure.caveats import unfinished
-    from bot.features.erasure.eraser import Eraser, Import
+    from bot.common.erasure.caveats import unfinished
+    from bot.common.erasure.eraser import Eraser, Import
 
     async with existing(app, user) as memory:
         erased = await Eraser(app).erase(memory, Import(number))

@@ -8,6 +8,7 @@ import pytest
 import bot as package
 from bot import features
 from bot.chat.feature import Feature, Features
+from tests.bot.features.household import HOME, send
 from tests.postgres import on_sqlite
 
 
@@ -29,6 +30,16 @@ async def test_a_feature_that_is_not_listed_is_gone_and_the_bot_works(stopped_bo
     assert (await ana.ask("Hello")).text == "OK."
     assert "notify_owner" not in str(stopped_bot.chats[-1].tools)
     assert "/write" not in (await ana.ask("/help")).text
+
+
+@on_sqlite
+async def test_a_linked_person_is_answered_without_any_one_feature(bot, ana):
+    await send(bot, ana, "/share", HOME)
+    assert await bot.app.groups.links.of(ana.id)
+    everything = bot.app.features.all
+    for folder, left_out in zip(features.FOLDERS, everything, strict=True):
+        bot.app.features = Features([each for each in everything if each is not left_out])
+        assert (await ana.ask("What is on our list?")).text == "OK.", folder
 
 
 def test_the_bot_does_not_reach_into_a_memory():

@@ -12,7 +12,7 @@ from bot.channels.telegram.screen import TelegramScreen
 from bot.channels.telegram.sender import RefusedError, Sender
 from bot.chat.context import Batch
 from bot.chat.dispatch import serve
-from bot.features.erasure.confirmation import CONFIRM, open_proposal
+from bot.common.erasure.confirmation import CONFIRM, open_proposal
 from bot.locales import LANGUAGES, _, use_language
 from bot.queue.incoming import Address, Incoming, is_chat, is_person
 from bot.queue.lanes import Ticket

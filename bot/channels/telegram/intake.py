@@ -17,7 +17,7 @@ from bot.channels.telegram.decoding import decode_update
 from bot.channels.telegram.membership import departure_in
 from bot.channels.telegram.sender import RefusedError, Sender
 from bot.channels.telegram.updates import addresses, fingerprint, read_update
-from bot.features.erasure.confirmation import CONFIRM
+from bot.common.erasure.confirmation import CONFIRM
 from bot.features.sharing import LEFT
 from bot.locales import _, use_language
 from bot.queue.batching import continues

@@ -1,6 +1,6 @@
 """Spending, access, and the owner's view of clients."""
 
-from bot.accounts.access import INVITATION_LASTS, Access, Member, Rank
+from bot.accounts.access import INVITATION_LASTS, Rank, find_member
 from bot.accounts.usage import Spending
 from bot.chat import pending_input
 from bot.chat.context import Chat
@@ -97,15 +97,6 @@ async def clients(chat: Chat, arguments: str) -> None:
         return await chat.say("\n".join(lines) or _("This profile is empty."))
     await chat.screen.send_file("clients.csv", csv_file(table))
     await chat.say(_("To read one profile here: /clients and a number from /users"))
-
-
-async def find_member(access: Access, who: str) -> Member:
-    handle = "@" + who.lower().removeprefix("@")
-    members = await access.members()
-    named = [each for each in members if str(each.id) == who or each.username == handle[1:]]
-    if len(named) != 1:
-        raise UsageError(_("Give one of the numbers that /users lists."))
-    return named[0]
 
 
 def _spent(spent: Spending) -> str:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from bot.accounts.usage import HOUSE
 from bot.chat.feature import Feature, JobHandler, RunsIn
-from bot.chat.services import Services
-from bot.features.damage import report_damage
+from bot.chat.services import Services, report_damage
 from bot.locales import _
 from bot.queue.jobs import Job
 from bot.settings import Settings, reveal

@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.accounts.tokens import Tokens
-from bot.chat.services import CONSOLIDATE, DAMAGE
+from bot.chat.services import CONSOLIDATE, DAMAGE, HAS_PRIVATE
 from bot.errors import SetupError
 from bot.features import load_features
-from bot.features.private import HAS_PRIVATE
 from bot.queue.inbox import Inbox
 from bot.queue.jobs import Jobs
 from bot.storage.backups import Backups, memory_member

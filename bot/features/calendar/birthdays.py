@@ -7,9 +7,8 @@ from bot.chat.context import Chat
 from bot.chat.formatting import shorten
 from bot.chat.services import Services
 from bot.features.calendar.wording import day_name
-from bot.features.reminders.delivery import unasked
 from bot.locales import _
-from bot.notifier import Notifier
+from bot.notifier import Notifier, unprompted_turn
 from bot.queue.incoming import is_chat, is_person
 from bot.queue.jobs import Job, Jobs
 from bot.screen import Button, Notice, Screen
@@ -58,7 +57,7 @@ async def _tell(memory: Memory, screen: Screen, today: date) -> None:
             return
         text = "\n\n".join(_paragraph(item, hints, today) for item, hints in new.items())
         shown = [each for item, hints in new.items() for each in (item.source, *hints) if isinstance(each, Entry)]
-        [turn] = await memory.add([replace(unasked(text, memory.clock()), shown=Shown.of(shown))])
+        [turn] = await memory.add([replace(unprompted_turn(text, memory.clock()), shown=Shown.of(shown))])
     await screen.show(Notice(text, ((Button(_("Stop these reminders"), "nobirthdays"),),)))
     await memory.messages.link_all(screen.take_sent(), turn=turn.id)
 

@@ -3,9 +3,9 @@
 from bot.chat.attachments import marker
 from bot.chat.context import Chat
 from bot.chat.formatting import shorten
+from bot.common.time_zone import ask_zone_once
 from bot.features.calendar.agenda import DETAIL_CHARS, line_for, today
 from bot.features.calendar.wording import dated_line
-from bot.features.reminders.commands import ask_zone_once
 from bot.locales import _, calendar_day, number
 from bot.media.calendars import CalendarReading, read_calendar
 from bot.media.documents import as_title

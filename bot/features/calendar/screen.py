@@ -6,10 +6,10 @@ from itertools import groupby
 from bot.chat.buttons import StaleError, numbers, paged
 from bot.chat.context import Chat
 from bot.chat.formatting import shorten
+from bot.common.erasure.eraser import Eraser
 from bot.features.calendar.agenda import YEAR, items_between, today
 from bot.features.calendar.feeds import subscribe
 from bot.features.calendar.wording import dated_line, day_name, line
-from bot.features.erasure.eraser import Eraser
 from bot.locales import _, calendar_day, day_and_time
 from bot.screen import Button, Notice
 from memory import Calendar, Subject

@@ -7,15 +7,11 @@ from bot.chat.feature import Feature, JobHandler, RunsIn
 from bot.chat.services import DAMAGE, Services
 from bot.features.damage.talk import serve_or_explain
 from bot.locales import _
-from bot.queue.jobs import Job, Jobs
+from bot.queue.jobs import Job
 
 CHECK_EVERY = timedelta(hours=1)
 
 log = logging.getLogger(__name__)
-
-
-async def report_damage(jobs: Jobs, memory_id: str) -> None:
-    await jobs.ensure([memory_id], DAMAGE)
 
 
 async def watch_damage(job: Job, services: Services) -> datetime | None:

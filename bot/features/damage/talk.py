@@ -4,11 +4,10 @@ from collections.abc import Awaitable, Callable
 
 from bot.chat.buttons import StaleError, numbers
 from bot.chat.context import Batch
-from bot.chat.services import Services
-from bot.features.erasure.caveats import caveats
-from bot.features.erasure.confirmation import CONFIRM, VALID_FOR
-from bot.features.erasure.eraser import Eraser
-from bot.features.private import HAS_PRIVATE
+from bot.chat.services import HAS_PRIVATE, Services
+from bot.common.erasure.caveats import caveats
+from bot.common.erasure.confirmation import CONFIRM, VALID_FOR
+from bot.common.erasure.eraser import Eraser
 from bot.locales import _
 from bot.queue.incoming import Incoming
 from bot.queue.jobs import Jobs

@@ -4,8 +4,9 @@ from datetime import timedelta
 
 from bot.chat.feature import ButtonHandler, Command, Feature, JobHandler, Periodic, RunsIn, Who
 from bot.chat.services import Services
-from bot.features.erasure import commands, confirmation, retention
-from bot.features.erasure.eraser import REWRITE, Eraser, finish_rewrite
+from bot.common.erasure import confirmation
+from bot.common.erasure.eraser import REWRITE, Eraser, finish_rewrite
+from bot.features.erasure import commands, retention
 from bot.locales import N_
 
 

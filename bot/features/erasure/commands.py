@@ -10,9 +10,8 @@ from bot.chat import undo
 from bot.chat.buttons import StaleError, numbers
 from bot.chat.context import Chat
 from bot.chat.tools import Outcome, Tool, ToolContext
-from bot.errors import UsageError
-from bot.features.erasure.caveats import backups_note, unfinished
-from bot.features.erasure.confirmation import (
+from bot.common.erasure.caveats import backups_note, unfinished
+from bot.common.erasure.confirmation import (
     Proposal,
     browse,
     everything_about,
@@ -22,9 +21,10 @@ from bot.features.erasure.confirmation import (
     propose,
     withdraw,
 )
-from bot.features.erasure.eraser import Eraser, Everything, Import
-from bot.features.erasure.listing import done, shortfall, whole_amount
-from bot.features.learning import BudgetedModel
+from bot.common.erasure.eraser import Eraser, Everything, Import
+from bot.common.erasure.listing import done, shortfall, whole_amount
+from bot.common.learning import BudgetedModel
+from bot.errors import UsageError
 from bot.locales import _, ngettext
 from bot.screen import Notice
 from memory import Erasure, Subject

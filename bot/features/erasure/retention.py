@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from bot.chat.services import Services
-from bot.features.erasure.eraser import Eraser, OlderThan
-from bot.features.knowledge import memories_of_people
+from bot.common.erasure.eraser import Eraser, OlderThan
+from bot.common.knowledge import memories_of_people
 from bot.queue.jobs import Job
 
 RETENTION = "retention"

@@ -12,9 +12,8 @@ from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Feature, InputHandler, JobHandler, Who
 from bot.chat.formatting import dated, event_text
 from bot.chat.undo import Undo
+from bot.common.screens import SOURCES, check_text, mute_confirmation, show
 from bot.features.events.tools import CATCH_UP, LogEvent, Tally, catch_up_now, note_on_figures
-from bot.features.memory_screen.browser import SOURCES, show
-from bot.features.memory_screen.edits import check_text, mute_confirmation
 from bot.locales import _, calendar_day, month_name
 from bot.screen import Button
 from memory import Event, InputError

@@ -13,9 +13,9 @@ from bot.chat.formatting import event_text
 from bot.chat.pending_input import QUESTION_MARKS
 from bot.chat.services import Services
 from bot.chat.tools import Day, Flag, Outcome, Tool, ToolContext
+from bot.common.learning import catch_up
 from bot.errors import UsageError
 from bot.features.events.chart import send_chart
-from bot.features.learning import catch_up
 from bot.locales import _, calendar_day
 from bot.queue.jobs import Job
 from bot.screen import Button

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from pydantic import Field
 
-from bot.accounts.access import Member
+from bot.accounts.access import Member, find_member
 from bot.chat import ingest, pending_input, reply
 from bot.chat.attachments import PICTURE
 from bot.chat.buttons import StaleError, first_word, numbers
@@ -17,9 +17,8 @@ from bot.chat.foreign import REPEATED, SENT
 from bot.chat.formatting import shorten, title
 from bot.chat.services import Services
 from bot.chat.tools import Outcome, Tool, ToolContext
+from bot.common.learning import catch_up
 from bot.errors import UsageError
-from bot.features.admin import find_member
-from bot.features.learning import catch_up
 from bot.locales import N_, _, use_language
 from bot.queue.batching import SENT_TOGETHER
 from bot.queue.incoming import Incoming, Person

@@ -7,8 +7,8 @@ from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Feature, Who
 from bot.chat.formatting import listed
 from bot.chat.services import INDEX
+from bot.common.learning import BACKLOGS, RECENT_MONTHS, months_ago, price
 from bot.errors import UsageError
-from bot.features.learning import BACKLOGS, RECENT_MONTHS, months_ago, price
 from bot.locales import _, ngettext, number
 from bot.media.documents import first_words
 from bot.queue.incoming import Attachment, Incoming

@@ -9,15 +9,13 @@ from pathlib import Path
 from bot.chat.context import Chat
 from bot.chat.feature import Feature, JobHandler, Periodic, RecallQuery, RunsIn, Section
 from bot.chat.services import Services
+from bot.common.knowledge import KNOWLEDGE
 from bot.media.documents import read_document
 from bot.queue.jobs import Job
-from memory import Document, Memories, Recalled, Turn, sync_folder
+from memory import Document, Recalled, Turn, sync_folder
 
-KNOWLEDGE = "#knowledge"  # the memory that holds them
 FOLLOW_FOLDER = "knowledge"
 RECALL_SHARE = 0.5  # of the recall budget, at most
-HITS_A_PAGE = 5
-MOST_HITS = 1000
 
 log = logging.getLogger(__name__)
 
@@ -59,26 +57,6 @@ async def _recall(chat: Chat, query: RecallQuery) -> Recalled:
     async with chat.services.memories.open(KNOWLEDGE) as knowledge:
         found = await knowledge.recall(query.text, tokens=int(query.tokens * RECALL_SHARE), context=query.context)
     return Recalled(text=found.text, tokens=found.tokens)  # its ids would name other records in the person's memory
-
-
-async def search_documents(services: Services, query: str, page: int) -> str:
-    """Return a page of matches for the model. Turns' numbers are left out: they are another memory's."""
-    if not services.settings.knowledge_dir:
-        return ""
-    async with services.memories.open(KNOWLEDGE) as knowledge:
-        hits = await knowledge.search(query, limit=MOST_HITS)
-    found = hits[(page - 1) * HITS_A_PAGE : page * HITS_A_PAGE]
-    lines = [" ".join(f"[{hit.source.speaker}] {hit.text}".split()) for hit in found if isinstance(hit.source, Turn)]
-    if not lines:
-        return ""
-    if len(hits) > page * HITS_A_PAGE:
-        lines.append(f"There is more on page {page + 1}.")
-    return "\n".join([f"In the owner's documents: {len(hits)} matches.", *lines])
-
-
-async def memories_of_people(memories: Memories) -> list[str]:
-    """Return the ids of all memories but the one that holds the owner's documents."""
-    return [name for name in await memories.ids() if name != KNOWLEDGE]
 
 
 FEATURE = Feature(

@@ -9,8 +9,8 @@ from bot.chat.buttons import StaleError, first_word, numbers, paged
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Command, Feature
 from bot.chat.formatting import key_label, shorten, topic_label, with_plain_dates
-from bot.features.learning import catch_up
-from bot.features.sharing.linked import linked_group
+from bot.common.learning import catch_up
+from bot.common.linked_group import linked_group
 from bot.locales import N_, _
 from bot.screen import Button, Notice
 from memory import Author, Entry, Memory, Role, State, is_list, wording

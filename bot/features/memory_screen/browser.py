@@ -7,16 +7,16 @@ from itertools import groupby
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
 from bot.chat.formatting import dated, is_note, key_label, shorten, title, topic_label, with_plain_dates
+from bot.common.screens import SOURCES, show
 from bot.features.lists import show_list
 from bot.locales import _, day
-from bot.screen import Button, Notice
+from bot.screen import Button
 from memory import Entry, Mention, has_passed, is_list
 
 HOME_FACTS = 12  # up to so many facts are all on the home screen, and more have a screen of topics
 TOPIC_PAGE = 8
 VALUE_CHARS = 140  # a full page then fits one message
 HISTORY = 8
-SOURCES = 4
 
 
 async def topic(chat: Chat, arguments: str) -> None:
@@ -153,18 +153,3 @@ def legend(entries: Sequence[Entry]) -> list[str]:
         _("🔇 means that I don't use it in answers."): any(entry.muted for entry in entries),
     }
     return [meaning for meaning, used in marks.items() if used]
-
-
-async def show(
-    chat: Chat,
-    lines: list[str],
-    buttons: Sequence[tuple[Button, ...]],
-    headings: list[str],
-    *,
-    done: str = "",
-    undo: Button | None = None,
-) -> None:
-    """After an edit, `done` says what happened, above the screen as it is now."""
-    text = "\n".join([f"✅ {done}\n" if done else "", *lines]).strip()
-    keys = tuple(filter(None, [(undo,) if undo else (), *buttons]))
-    await chat.screen.show(Notice(text, keys, frozenset(headings), in_place=True))

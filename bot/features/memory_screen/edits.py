@@ -5,15 +5,14 @@ from dataclasses import replace
 from bot.chat import pending_input, undo
 from bot.chat.buttons import StaleError, first_word, numbers
 from bot.chat.context import Chat
-from bot.chat.formatting import shorten, too_long
+from bot.chat.formatting import shorten
 from bot.chat.undo import Undo
+from bot.common.screens import check_text, mute_confirmation
 from bot.errors import UsageError
 from bot.features.memory_screen import browser
 from bot.locales import _
 from bot.screen import Button
 from memory import Entry, Mention
-
-NOTE_CHARS = 1000
 
 
 async def remember(chat: Chat, arguments: str) -> None:
@@ -75,10 +74,6 @@ async def set_mention(chat: Chat, arguments: str) -> None:
     await browser.show_entry(chat, changed.id, done=_("Saved."), undo=await _undo_button(chat, changed))
 
 
-def mute_confirmation(*, muted: bool) -> str:
-    return _("Muted. I won't use it in answers.") if muted else _("Unmuted. I will use it again.")
-
-
 class RevertEdit(Undo):
     """Takes back a person's own edit of an entry, unless the entry has changed again since."""
 
@@ -116,10 +111,3 @@ def _value(entry: Entry) -> str:
 
 async def _undo_button(chat: Chat, edit: Entry) -> Button:
     return await undo.offer_in_slot(chat.memory, RevertEdit(entry=edit.id), f"entry{edit.id}")
-
-
-def check_text(chat: Chat, text: str) -> None:
-    if chat.memory.facts.is_forbidden(text):
-        raise UsageError(_("My owner does not allow me to keep that in a profile."))
-    if len(text) > NOTE_CHARS:
-        raise UsageError(f"{too_long(NOTE_CHARS)} {_('Or send it as an ordinary message: I remember those too.')}")

@@ -10,7 +10,8 @@ from bot.chat import pending_input
 from bot.chat.buttons import numbers, paged, rows
 from bot.chat.context import Chat
 from bot.chat.formatting import dated, shorten, topic_icon
-from bot.features.learning import catch_up
+from bot.common.learning import catch_up
+from bot.common.screens import show
 from bot.features.memory_screen import pages
 from bot.features.memory_screen.browser import (
     HOME_FACTS,
@@ -21,7 +22,6 @@ from bot.features.memory_screen.browser import (
     legend,
     own_facts,
     section_of,
-    show,
 )
 from bot.locales import _
 from bot.screen import Button

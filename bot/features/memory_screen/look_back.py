@@ -10,7 +10,8 @@ from dateutil.relativedelta import relativedelta
 from bot.chat.buttons import StaleError, first_word, numbers
 from bot.chat.context import Chat
 from bot.chat.formatting import event_text, shorten, with_plain_dates
-from bot.features.memory_screen.browser import and_more, full_title, show
+from bot.common.screens import show
+from bot.features.memory_screen.browser import and_more, full_title
 from bot.features.memory_screen.pages import VALUE_CHARS
 from bot.locales import N_, _, calendar_day, month_name
 from bot.screen import Button

@@ -6,10 +6,10 @@ from bot.chat import pending_input
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
 from bot.chat.formatting import shorten, too_long
+from bot.common.screens import check_text, show
 from bot.errors import UsageError
 from bot.features.memory_screen import pages
-from bot.features.memory_screen.browser import history_of, page_id, show, show_topic
-from bot.features.memory_screen.edits import check_text
+from bot.features.memory_screen.browser import history_of, page_id, show_topic
 from bot.locales import _
 from bot.screen import Button, Notice
 from memory import Entry, Event, SubjectPage

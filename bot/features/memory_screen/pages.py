@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
 from bot.chat.formatting import event_text, shorten
-from bot.features.memory_screen.browser import fact_line, legend, page_id, show
+from bot.common.screens import show
+from bot.features.memory_screen.browser import fact_line, legend, page_id
 from bot.locales import _, calendar_day
 from bot.screen import Button
 from memory import Entry, Event, Note, SubjectPage

@@ -6,10 +6,10 @@ from pydantic import Field
 
 from bot.chat.feature import Feature
 from bot.chat.tools import Day, Outcome, Page, Tool, ToolContext, in_pages, long_result_tokens, one_page
-from bot.features.knowledge import search_documents
+from bot.common.knowledge import search_documents
+from bot.common.linked_group import GROUP
 from bot.features.memory_tools.entries import RetractEntry, SetEntry
 from bot.features.sharing.items import read_shared
-from bot.features.sharing.linked import GROUP
 from memory import Shown, Turn
 
 MOST_HITS = 1000

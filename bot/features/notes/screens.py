@@ -3,8 +3,8 @@
 from bot.chat.buttons import StaleError, numbers, paged
 from bot.chat.context import Chat
 from bot.chat.formatting import shorten
-from bot.features.erasure.confirmation import proposal_for
-from bot.features.memory_screen.browser import show
+from bot.common.erasure.confirmation import proposal_for
+from bot.common.screens import show
 from bot.locales import _, day, day_and_time
 from bot.screen import Button
 from memory import Erasure, Note, Subject, paginate

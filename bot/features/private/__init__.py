@@ -4,13 +4,11 @@ import logging
 
 from bot.chat.context import Chat
 from bot.chat.feature import Command, Feature, Who
-from bot.chat.services import Services
-from bot.features.erasure.caveats import unfinished
-from bot.features.erasure.eraser import Erased, Eraser, PrivateTalk
+from bot.chat.services import HAS_PRIVATE, Services
+from bot.common.erasure.caveats import unfinished
+from bot.common.erasure.eraser import Erased, Eraser, PrivateTalk
 from bot.locales import N_, _
 from memory import Memory, StorageError
-
-HAS_PRIVATE = "private"  # a job that nothing runs: it lets a restart find private turns without opening every memory
 
 log = logging.getLogger(__name__)
 

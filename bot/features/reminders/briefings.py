@@ -8,9 +8,10 @@ from bot.chat.context import Chat
 from bot.chat.services import Services
 from bot.chat.tool_loop import ToolLoop
 from bot.errors import LimitError
-from bot.features.reminders.delivery import BRIEFING, each_due, remind, rerun_if_late, unasked
+from bot.features.reminders.delivery import BRIEFING, each_due, remind, rerun_if_late
 from bot.llm.failures import ModelError
 from bot.locales import _
+from bot.notifier import unprompted_turn
 from bot.queue.incoming import Address, Incoming, Person, is_chat
 from bot.queue.jobs import Job
 from bot.queue.lanes import Ticket
@@ -123,7 +124,7 @@ async def _write(chat: Chat, reminder: Reminder) -> Turn:
     loop = ToolLoop(chat, conversation, [request], scheduled_by=first_asked)
     await loop.run()
     answer = replace(
-        unasked(loop.text, chat.now, reminder.sender),
+        unprompted_turn(loop.text, chat.now, reminder.sender),
         answers=chat.incoming.origin,
         shown=loop.shown,
         foreign_sources=chat.foreign.sources_of(loop.text),

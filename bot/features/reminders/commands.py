@@ -2,13 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, timedelta
+from datetime import timedelta
 
-from bot.chat import pending_input, undo
+from bot.chat import undo
 from bot.chat.buttons import StaleError, numbers, rows
 from bot.chat.context import Chat
 from bot.chat.formatting import shorten
 from bot.chat.undo import Undo
+from bot.common.time_zone import ask_zone_once
 from bot.errors import UsageError
 from bot.features.reminders.delivery import SNOOZES, job_for, schedule, schedule_reminders, soonest_first
 from bot.features.reminders.offers import AHEAD
@@ -17,9 +18,6 @@ from bot.locales import _, day_and_time
 from bot.locales.time_zones import zone_name
 from bot.screen import Button
 from memory import Reminder
-
-_ZONE_ASKED = "kept.zone-asked"
-ZONE_IN_PASSING = "zone-if-any"  # the settings take the answer
 
 
 async def add(chat: Chat, reminder: Reminder) -> Reminder:
@@ -50,14 +48,6 @@ async def save(chat: Chat, reminder: Reminder, headline: str) -> Reminder:
     back = [await undo.offer(chat, RestoreReminder(reminder=before))] if before else []
     await chat.say("\n".join(lines), [Button(_("Cancel"), f"unremind {stored.id}"), *back], in_place=True)
     return stored
-
-
-async def ask_zone_once(chat: Chat) -> None:
-    known = chat.preferences.timezone or chat.memory.options.zone is not UTC  # TIMEZONE=UTC gives a ZoneInfo
-    if not (known or await chat.memory.state.get(_ZONE_ASKED)):
-        await chat.memory.state.set(_ZONE_ASKED, "yes")
-        question = _("Which time zone are you in? Name a large city in it, and your reminders will follow.")
-        await pending_input.ask(chat, question, ZONE_IN_PASSING, any_text=True)
 
 
 async def follow_zone(chat: Chat) -> None:

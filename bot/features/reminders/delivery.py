@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 
 from bot.chat.services import Services
 from bot.locales import _, day_and_time
-from bot.notifier import Notifier
+from bot.notifier import Notifier, unprompted_turn
 from bot.queue.jobs import Job, Jobs
 from bot.screen import Button, Notice, Screen
-from memory import Kind, Memory, Reminder, Role, State, Turn
+from memory import Memory, Reminder
 
 REMIND = "remind"
 BRIEFING = "briefing"  # a job of its own, so that a slow model holds up no plain reminder
@@ -76,12 +76,7 @@ async def remind(screen: Screen, memory: Memory, reminder: Reminder, remark: str
     await screen.show(Notice(f"⏰ {text}", (tuple(snoozes), (Button(_("Done"), f"done {reminder.id}"),))))
     async with memory.transaction():
         if await memory.reminders.advance(reminder, now):
-            [turn] = await memory.add([unasked(text, now, reminder.sender)], reminder.thread)
+            [turn] = await memory.add([unprompted_turn(text, now, reminder.sender)], reminder.thread)
             sent = screen.take_sent()
             await memory.messages.link_all(sent, turn=turn.id)
             await memory.messages.link_all(sent, reminder=reminder.id)
-
-
-def unasked(text: str, at: datetime, sender: str | None = None) -> Turn:
-    """What the bot wrote first. It answers no message, and nothing is learned from it."""
-    return Turn(role=Role.ASSISTANT, kind=Kind.REMINDER, state=State.DONE, sender=sender, text=text, at=at)

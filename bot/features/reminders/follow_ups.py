@@ -5,11 +5,12 @@ from datetime import datetime, time, timedelta
 
 from bot.chat.context import Chat
 from bot.chat.services import Services
+from bot.common.learning import BudgetedModel
+from bot.common.time_zone import ask_zone_once
 from bot.errors import LimitError, UsageError
-from bot.features.learning import BudgetedModel
-from bot.features.reminders.commands import ask_zone_once
-from bot.features.reminders.delivery import FOLLOW_UP, rerun_if_late, schedule, unasked
+from bot.features.reminders.delivery import FOLLOW_UP, rerun_if_late, schedule
 from bot.locales import _
+from bot.notifier import unprompted_turn
 from bot.queue.incoming import is_chat, is_person
 from bot.queue.jobs import Job
 from bot.screen import Button, Notice, Screen
@@ -89,7 +90,7 @@ async def _record(memory: Memory, plan: Plan, epoch: int) -> str | None:
         if not (wanted and await memory.follow_ups.settle(plan)):  # things may have changed while the model judged
             return None
         await memory.state.set(_LAST_DAY, str(now.astimezone(await memory.zone()).date()))
-        await memory.add([replace(unasked(text, now), shown=Shown.of([plan.entry]))])
+        await memory.add([replace(unprompted_turn(text, now), shown=Shown.of([plan.entry]))])
     return text
 
 

@@ -14,9 +14,10 @@ from bot.chat.feature import ButtonHandler, Command, Feature, InputHandler, Who
 from bot.chat.formatting import too_long
 from bot.chat.pending_input import NotAnAnswerError
 from bot.chat.undo import Undo
+from bot.common.time_zone import ZONE_IN_PASSING, ask_zone_once
 from bot.errors import UsageError
 from bot.features.reminders import follow_ups
-from bot.features.reminders.commands import ZONE_IN_PASSING, ask_zone_once, follow_zone
+from bot.features.reminders.commands import follow_zone
 from bot.locales import LANGUAGES, N_, _, day_and_time, language, use_language
 from bot.locales.time_zones import find_zone, zone_name
 from bot.screen import Button

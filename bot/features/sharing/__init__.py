@@ -3,9 +3,9 @@
 from bot.accounts.links import Link
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Command, Feature
+from bot.common.linked_group import SHARE, linked_group
 from bot.errors import UsageError
 from bot.features.sharing import items
-from bot.features.sharing.linked import keep_memberships, linked_group
 from bot.locales import N_, _
 from bot.screen import Button, Notice
 
@@ -71,10 +71,9 @@ async def left(chat: Chat, _arguments: str) -> None:
 
 
 FEATURE = Feature(
-    commands=[Command("share", share, N_("In a group: use its lists in your private chat"))],
+    commands=[Command(SHARE, share, N_("In a group: use its lists in your private chat"))],
     buttons=[ButtonHandler("unshare", unlink), ButtonHandler(LEFT, left)],
     prompt_section=items.section,
     agenda=items.agenda,
-    resource=keep_memberships,
     after_answer=items.show_what_crossed,
 )

@@ -9,8 +9,8 @@ from bot.chat.context import Chat
 from bot.chat.feature import Section
 from bot.chat.formatting import topic_label
 from bot.chat.tools import Outcome, ToolContext
+from bot.common.linked_group import GROUP, LinkedGroup, linked_group
 from bot.errors import UsageError
-from bot.features.sharing.linked import GROUP, LinkedGroup, linked_group
 from bot.locales import _
 from bot.screen import Notice
 from memory import AgendaItem, Entry, SharedItem, Turn, fence, fit_profile, is_same_topic

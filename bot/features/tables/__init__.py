@@ -11,8 +11,8 @@ from bot.chat.context import Chat
 from bot.chat.feature import Feature, Section
 from bot.chat.foreign import SENT
 from bot.chat.tools import Outcome, Page, Tool, ToolContext, long_result_tokens
+from bot.common.knowledge import KNOWLEDGE
 from bot.errors import UsageError
-from bot.features.knowledge import KNOWLEDGE
 from bot.features.tables.chart import send_chart
 from bot.features.tables.result import first_row, write_result
 from memory import Conversation, InputError, Memory, Selection, Shown, Table, Turn, clip, fence, select

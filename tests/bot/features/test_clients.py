@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from bot.features.knowledge import memories_of_people
+from bot.common.knowledge import memories_of_people
 from tests.bot.harness import patch
 from tests.fakes.answers import Http
 from tests.fakes.server import LoopbackServer

@@ -1,6 +1,6 @@
 """What a person is told of the copies that an erasure has not reached."""
 
-from bot.features.erasure.eraser import Erased
+from bot.common.erasure.eraser import Erased
 from bot.locales import _, ngettext
 from bot.settings import Settings
 

@@ -5,17 +5,14 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from cachetools import LRUCache
-
 from bot.accounts.groups import Group
 from bot.accounts.links import Link
 from bot.chat.context import Chat
-from bot.chat.services import Services
 from bot.locales import _
 from bot.queue.incoming import is_person
-from bot.screen import Membership
 from memory import DamagedError, Memory
 
+SHARE = "share"  # the command that links and unlinks
 GROUP = "group"  # as a source of foreign text
 
 
@@ -26,39 +23,33 @@ class LinkedGroup:
     since: datetime
 
 
-class Memberships(LRUCache[str, Membership | None]):
-    """What Telegram answered, by the origin of the message being served, so that a message asks once."""
-
-
-@asynccontextmanager
-async def keep_memberships(_services: Services) -> AsyncIterator[Memberships]:
-    yield Memberships(maxsize=256)
-
-
 @asynccontextmanager
 async def linked_group(chat: Chat) -> AsyncIterator[LinkedGroup | None]:
     """Yield None if this is no private chat, nothing is linked, or the group's memory cannot be used now."""
     services = chat.services
+    if SHARE not in services.features.commands:  # the feature is taken out, so nobody could end a link
+        yield None
+        return
     link = await services.groups.links.of(int(chat.memory.id)) if is_person(chat.memory.id) else None
     group = await services.groups.of_memory(link.memory_id) if link and link.active else None
     async with AsyncExitStack() as stack:
         linked = None
-        if link and group and await _holds(chat, link, group):
+        if link and group and await _is_still_member(chat, link, group):
             with suppress(DamagedError):  # it must not stop the person's own chat
                 memory = await stack.enter_async_context(services.memories.open(group.memory_id))
                 linked = LinkedGroup(group.title, memory, link.since)
         yield linked
 
 
-async def _holds(chat: Chat, link: Link, group: Group) -> bool:
-    """The bot may have been down when the person left, or never have been told. So it asks."""
+async def _is_still_member(chat: Chat, link: Link, group: Group) -> bool:
+    """Ask Telegram, and end the link if the person has left. The bot may have been down then, or not been told."""
     services, person = chat.services, int(chat.memory.id)
-    channel, asked = services.notifier.channel, services.resource(Memberships)
+    channel, asked = services.notifier.channel, chat.memberships
     if not (channel and await services.access.allows(group.memory_id, person)):
         return False
-    if chat.incoming.origin not in asked:
-        asked[chat.incoming.origin] = await channel.membership(group.chat, person)
-    if not (membership := asked[chat.incoming.origin]):
+    if group.chat not in asked:
+        asked[group.chat] = await channel.membership(group.chat, person)
+    if not (membership := asked[group.chat]):
         return False
     has_shrunk = bool(membership.members and link.members and membership.members < link.members)
     if membership.is_member is False or has_shrunk:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
 from bot.chat.services import Services
-from bot.features.erasure import listing
+from bot.common.erasure import listing
 from bot.locales import _, number
 from bot.queue.incoming import is_person
 from bot.queue.jobs import Job, Jobs

@@ -1,0 +1,1 @@
+"""What several features use. It stays when any of them is taken out."""

@@ -26,7 +26,6 @@ from bot.media.links import read_link
 from bot.media.photos import prepare_image
 from bot.media.speech import transcribe_locally
 from bot.media.whisper_filter import is_phantom
-from bot.screen import Notice
 from memory import (
     PHOTO_MARK,
     Document,
@@ -82,8 +81,7 @@ async def take_links(chat: Chat, links: Sequence[str]) -> list[Turn]:
             await chat.say(_("I did not read {link}").format(link=link) + f"\n{error}")
             turns.append(marker(chat, f"[The link {link} was not read: {error.cause}.]"))
     if len(links) > LINKS_PER_MESSAGE:
-        notice = _("I open only the first links of a message, up to {count}. Send the others separately.")
-        await chat.say(notice.format(count=LINKS_PER_MESSAGE))
+        await chat.say(too_many_links())
         turns.append(marker(chat, f"[The links after the first {LINKS_PER_MESSAGE} were not read.]"))
     return turns
 
@@ -115,8 +113,12 @@ def as_paste(document: Document) -> str:
 async def confirm_document(chat: Chat, document: Document) -> None:
     words = first_words(" ".join(page.text for page in document.pages[:PASTE_PAGES]))
     text = f"📄 {document.title}\n" + _("It begins: “{words}”").format(words=words)
-    if not chat.silent:
-        await chat.screen.show(Notice(text, quiet=True))  # the answer follows
+    await chat.say(text, quiet=True)  # the answer follows
+
+
+def too_many_links() -> str:
+    text = _("I open only the first links of a message, up to {count}. Send the others separately.")
+    return text.format(count=LINKS_PER_MESSAGE)
 
 
 def cannot_see() -> str:

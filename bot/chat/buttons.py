@@ -26,8 +26,11 @@ def numbers(arguments: str, count: int = 1) -> list[int]:
 
 def first_word(arguments: str) -> tuple[str, str]:
     """Split off the first word. Either part may be empty."""
-    word, rest, *_empty = [*arguments.split(maxsplit=1), "", ""]
-    return word, rest
+    match arguments.split(maxsplit=1):
+        case [word, rest]:
+            return word, rest
+        case _:
+            return arguments.strip(), ""
 
 
 def paged(items: Sequence[T], wanted: int, size: int, action: str) -> tuple[Sequence[T], tuple[Button, ...]]:

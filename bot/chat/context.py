@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from typing import Any
 
 from babel import Locale
@@ -59,6 +59,11 @@ class Chat:
         return self.memory.clock()
 
     @property
+    def today(self) -> date:
+        """The day in the person's time zone."""
+        return self.now.astimezone(self.zone).date()
+
+    @property
     def thread(self) -> str:
         return self.incoming.address.thread
 
@@ -93,10 +98,14 @@ class Chat:
         """Whether the sender is in charge of this chat: it is their own, or they are an admin of the group."""
         return not self.in_group or await self.screen.is_admin(self.incoming.person.id)
 
-    async def say(self, text: str, *buttons: Sequence[Button], in_place: bool = False) -> None:
-        """Send the bot's own words, with rows of buttons. `in_place` replaces the message whose button was pressed."""
+    async def say(self, text: str, *buttons: Sequence[Button], in_place: bool = False, quiet: bool = False) -> None:
+        """Send the bot's own words, with rows of buttons.
+
+        `in_place` replaces the message whose button was pressed, and a `quiet` one makes no sound.
+        """
         if not self.silent:
-            await self.screen.show(Notice(text, tuple(tuple(row) for row in buttons if row), in_place=in_place))
+            rows = tuple(tuple(row) for row in buttons if row)
+            await self.screen.show(Notice(text, rows, in_place=in_place, quiet=quiet))
 
     async def unless_stopped(self, work: Coroutine[object, object, object]) -> bool:
         """Do the work until it ends or the person stops it. Return whether it came to its end."""

@@ -1,15 +1,13 @@
 """Records as a person reads them."""
 
-import csv
-import io
 import re
-from collections.abc import Iterable
 from datetime import date, tzinfo
 
-from bot.locales import N_, _, calendar_day, day, language, ngettext, number
+from bot.locales import N_, _, calendar_day, day, language, number
 from memory import Amount, Entry, Event, Kind, Memory, Record, Role, Summary, Turn, is_list
 
 LINE_CHARS = 200
+MASKED_SECRET = "••••"
 # Models name topics in English. These are the usual ones, in the person's language, with their icons.
 _ICONS = {
     N_("Personal"): "👤",
@@ -40,8 +38,11 @@ def shorten(text: str, chars: int = LINE_CHARS) -> str:
 def topic_label(memory: Memory, topic: str, given: str | None = None) -> str:
     """The owner's label, or else the one `given` by a model in the person's language, or else the topic's name."""
     label = memory.options.template.label(topic)
-    label = shorten(given, 60) if given and label == topic else label.replace("_", " ")
-    return _(_TOPICS[label]) if label in _TOPICS else label[:1].upper() + label[1:]
+    owner_named_it = label != topic
+    label = shorten(given, 60) if given and not owner_named_it else label.replace("_", " ")
+    if label in _TOPICS:
+        return _(_TOPICS[label])
+    return label[:1].upper() + label[1:]
 
 
 def topic_icon(topic: str) -> str:
@@ -49,7 +50,7 @@ def topic_icon(topic: str) -> str:
 
 
 def is_note(entry: Entry) -> bool:
-    """Its key is only a serial number."""
+    """Whether `/remember` made it, so that its key is only a serial number."""
     return entry.topic == "notes" and bool(re.fullmatch(r"note_\d+", entry.key))
 
 
@@ -57,9 +58,11 @@ def key_label(memory: Memory, entry: Entry) -> str:
     if is_note(entry):
         return _("note {number}").format(number=entry.key.removeprefix("note_"))
     label = memory.options.template.label(entry.topic, entry.key)
-    if is_list(entry.topic) and language() != "en" and label == entry.key and label.isascii() and not entry.label:
+    owner_named_it = label != entry.key
+    is_untranslated = language() != "en" and label.isascii() and not (owner_named_it or entry.label)
+    if is_list(entry.topic) and is_untranslated:
         return shorten(entry.value, 40) if entry.value and not entry.secret else label  # the item names itself
-    return shorten(entry.label, 60) if entry.label and label == entry.key else label.replace("_", " ")
+    return shorten(entry.label, 60) if entry.label and not owner_named_it else label.replace("_", " ")
 
 
 def title(memory: Memory, entry: Entry) -> str:
@@ -67,7 +70,7 @@ def title(memory: Memory, entry: Entry) -> str:
 
 
 def with_plain_dates(text: str) -> str:
-    """Facts hold their dates as 2024-05-24."""
+    """Write a fact's dates, which are stored as 2024-05-24, in the person's language."""
 
     def plain(found: re.Match[str]) -> str:
         try:
@@ -79,7 +82,7 @@ def with_plain_dates(text: str) -> str:
 
 
 def event_text(event: Event, chars: int = LINE_CHARS) -> str:
-    """With its amount, unless the words have that number."""
+    """Write an event on one line, with its amount unless the words have that number."""
     text = shorten(event.text, chars)
     if event.about:
         text = f"{event.about}: {text}"
@@ -94,17 +97,6 @@ def event_text(event: Event, chars: int = LINE_CHARS) -> str:
 def listed(*amounts: tuple[int, str]) -> str:
     """Each count in its wording, but for those that are zero."""
     return ", ".join(text.format(count=number(count)) for count, text in amounts if count)
-
-
-def csv_file(rows: Iterable[Iterable[object]]) -> bytes:
-    """A spreadsheet must not run anyone's words as a formula."""
-
-    def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@＝＋－＠")) else cell
-
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(as_text, row) for row in rows)
-    return text.getvalue().encode("utf-8-sig")  # Excel needs the mark
 
 
 def dated(memory: Memory, record: Record, zone: tzinfo, excerpt: str | None = None) -> str:
@@ -137,11 +129,3 @@ def speaker(turn: Turn) -> str:
     if turn.kind is Kind.NOTE:
         return _("Note")
     return _("You") if turn.role is Role.USER else _("My reply")
-
-
-def too_long(limit: int) -> str:
-    return ngettext(
-        "That is too long. Please shorten it to {count} character.",
-        "That is too long. Please shorten it to {count} characters.",
-        limit,
-    ).format(count=limit)

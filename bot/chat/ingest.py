@@ -95,7 +95,10 @@ async def _read_quote(chat: Chat, message: Incoming) -> Quote:
 
 
 async def _read_quoted_file(chat: Chat, attachment: Attachment) -> tuple[str, tuple[str, ...]]:
-    """Its text, or a reference to its picture. Nothing is stored: its sender did not give it to the bot."""
+    """Return the file's text, or a reference to its picture.
+
+    Nothing is stored: its sender did not give it to the bot.
+    """
     data = await _download(chat, attachment)
     if _is_picture(attachment, data):
         if not chat.services.models.chosen(chat.preferences.model).abilities.vision:

@@ -52,7 +52,7 @@ class Quotes:
 
 
 def _may_be_shown(quoted: Turn, turn: Turn) -> bool:
-    """Nothing that is stored enters a private conversation, or leaves one."""
+    """Whether the turn may quote this one. Nothing that is stored enters a private conversation, or leaves one."""
     return State.PRIVATE not in (quoted.state, turn.state) or quoted.conversation == turn.conversation
 
 

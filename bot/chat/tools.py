@@ -31,7 +31,7 @@ WAITING = "Not done: it needs the user's approval."
 
 
 def _day_part(value: object) -> object:
-    """Models send a time with the day too, or an empty string for none."""
+    """Keep only the day. Models send a time with the day too, or an empty string for none."""
     if isinstance(value, str):
         return value[: len("YYYY-MM-DD")] or None
     return value
@@ -102,7 +102,7 @@ class Tool(BaseModel):
 
     @classmethod
     async def is_offered(cls, chat: Chat) -> bool:
-        """Every message pays for a schema, so a tool is offered only where it can be used."""
+        """Whether the tool can be of use in this chat. Every message pays for the schemas that are offered."""
         return True
 
     @classmethod

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from bot.chat.context import Chat
-from bot.chat.formatting import too_long
 from bot.errors import UsageError
-from bot.locales import _
+from bot.locales import _, ngettext
 from bot.screen import Button, Notice
 
 SOURCES = 4
@@ -21,7 +20,7 @@ async def show(
     done: str = "",
     undo: Button | None = None,
 ) -> None:
-    """After an edit, `done` says what happened, above the screen as it is now."""
+    """Replace the screen whose button was pressed. After an edit, `done` says above it what happened."""
     text = "\n".join([f"✅ {done}\n" if done else "", *lines]).strip()
     keys = tuple(filter(None, [(undo,) if undo else (), *buttons]))
     await chat.screen.show(Notice(text, keys, frozenset(headings), in_place=True))
@@ -36,3 +35,11 @@ def check_text(chat: Chat, text: str) -> None:
         raise UsageError(_("My owner does not allow me to keep that in a profile."))
     if len(text) > NOTE_CHARS:
         raise UsageError(f"{too_long(NOTE_CHARS)} {_('Or send it as an ordinary message: I remember those too.')}")
+
+
+def too_long(limit: int) -> str:
+    return ngettext(
+        "That is too long. Please shorten it to {count} character.",
+        "That is too long. Please shorten it to {count} characters.",
+        limit,
+    ).format(count=limit)

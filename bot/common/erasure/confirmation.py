@@ -36,12 +36,12 @@ class Proposal(BaseModel):
 
 
 async def propose(memory: Memory, person: int, proposal: Proposal, text: str) -> Notice:
-    """It voids the person's earlier proposal."""
+    """Store the proposal in place of the person's earlier one, and return the question to show."""
     return _question(await _opened(memory, person, proposal), text)
 
 
 async def propose_subject(memory: Memory, person: int, subject: Subject, note: str = "") -> Notice | None:
-    """None if there is nothing of the kind."""
+    """Propose to erase a subject, and return the preview's first page. None if nothing matches."""
     if not (erasure := await everything_about(memory, subject)):
         return None
     return await _page(memory, await _opened(memory, person, Proposal(subject=subject, note=note)), erasure, 0)
@@ -53,12 +53,15 @@ async def proposal_for(chat: Chat, subject: Subject, note: str = "") -> Notice |
 
 
 async def only_sender(chat: Chat) -> str | None:
-    """In a group, only its admins erase other people's words."""
+    """Return the member to whose words an erasure is limited.
+
+    In a group, only its admins erase other people's words.
+    """
     return None if await chat.is_admin() else chat.sender
 
 
 async def everything_about(memory: Memory, subject: Subject) -> Erasure:
-    """With what the person has chosen to keep, which stays on the list."""
+    """Preview the erasure, including what the person has chosen to keep, which stays on the list."""
     return await memory.preview(replace(subject, keep=frozenset()))
 
 
@@ -117,7 +120,7 @@ async def _page(memory: Memory, proposal: Proposal, erasure: Erasure, wanted: in
 
 
 async def suggest(jobs: Jobs, memory: Memory, words: str) -> None:
-    """For another assistant, which can only ask the running bot to ask the person."""
+    """Have the running bot propose an erasure to the person. That is all that another assistant may do."""
     await memory.state.set(_SUGGESTED, words)
     await jobs.schedule(memory.id, SUGGESTION, memory.clock())
 

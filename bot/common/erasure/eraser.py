@@ -74,7 +74,7 @@ class Eraser:
         self.data_dir = services.settings.data_dir
 
     async def erase(self, memory: Memory, target: Target, origin: str | None = None) -> Erased:
-        """What lies outside the memory goes first, so that a replay repeats it."""
+        """Erase the target everywhere. What lies outside the memory goes first, so that a replay repeats it."""
         erased = await self._erase_outside(memory.id, target)
         if isinstance(target, Subject):
             erased = await self._erase_shared_items(memory, target)

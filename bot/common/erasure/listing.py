@@ -37,7 +37,7 @@ class Line:
 
 
 def lines(memory: Memory, erasure: Erasure, subject: Subject, zone: tzinfo) -> list[Line]:
-    """What I learned comes first, and then what was said, day by day."""
+    """List what would be erased: first what was learned, and then what was said, day by day."""
     sought, found = [subject.words, *subject.names], []
     for item, record in erasure.items.items():
         day, heading = date.max, _("Also")
@@ -151,7 +151,7 @@ def _fact(memory: Memory, entry: Entry) -> str:
 
 
 def _excerpt(text: str, sought: Sequence[str]) -> str:
-    """Of a long text, the part that shows why it is listed."""
+    """Shorten a long text to the part that shows why it is listed."""
     places = [at for words in sought if words and (at := text.lower().find(words.lower())) >= 0]
     start = min(places, default=0) - LEAD_CHARS
     return shorten(f"…{text[start:]}" if len(text) > LINE_CHARS and start > 2 * LEAD_CHARS else text, LINE_CHARS)

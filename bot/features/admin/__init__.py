@@ -5,10 +5,11 @@ from bot.accounts.usage import Spending
 from bot.chat import pending_input
 from bot.chat.context import Chat
 from bot.chat.feature import Command, Feature, Who
-from bot.chat.formatting import csv_file, key_label, title, topic_label
+from bot.chat.formatting import key_label, title, topic_label
 from bot.errors import UsageError
 from bot.llm.messages import Usage
 from bot.locales import N_, _, ngettext, number
+from bot.media.csv_export import csv_file
 from bot.screen import Notice
 
 

@@ -48,13 +48,12 @@ async def _added_by_features(chat: Chat, first: date, last: date) -> list[Agenda
     return [item for source in sources for item in await source(chat, first, last)]
 
 
-def today(chat: Chat) -> date:
-    return chat.now.astimezone(chat.zone).date()
-
-
 async def today_and_tomorrow(chat: Chat, asked: Sequence[Turn]) -> Section | None:
-    """It changes only with the day or the agenda, so the provider's cache holds. Reminders have a list of their own."""
-    first = today(chat)
+    """Write the prompt's short agenda.
+
+    It changes only with the day or the agenda, so the provider's cache holds. Reminders have a list of their own.
+    """
+    first = chat.today
     items = await items_between(chat, first, first + timedelta(days=1))
     items = [item for item in items if item.shared_by or not (item.is_yearly or isinstance(item.source, Reminder))]
     if chat.preferences.birthdays:
@@ -88,11 +87,11 @@ class Agenda(Tool):
     async def is_offered(cls, chat: Chat) -> bool:
         if not await chat.memory.agenda.is_empty():
             return True
-        return bool(await _added_by_features(chat, today(chat), today(chat) + YEAR))
+        return bool(await _added_by_features(chat, chat.today, chat.today + YEAR))
 
     async def run(self, context: ToolContext) -> Outcome:
         chat = context.chat
-        first, last = self._span(today(chat))
+        first, last = self._span(chat.today)
         items = await items_between(chat, first, last)
         if context.asked[-1].kind is Kind.REMINDER:  # a briefing, which asks about nothing in particular
             items = [_discreet(item) for item in items]
@@ -126,7 +125,7 @@ class Agenda(Tool):
 
 
 def _discreet(item: AgendaItem) -> AgendaItem:
-    """Of what is sensitive, only the time is told unasked."""
+    """Hide a sensitive item's words, and leave its time."""
     return replace(item, text=PRIVATE_MATTER) if item.is_sensitive else item
 
 

@@ -48,7 +48,10 @@ async def announce(job: Job, services: Services) -> datetime | None:
 
 
 async def _tell(memory: Memory, screen: Screen, today: date) -> None:
-    """It is stored before it is sent: after a crash, one too few is better than one too many."""
+    """Announce the dates that are coming.
+
+    It is stored before it is sent: after a crash, one too few is better than one too many.
+    """
     epoch = await memory.epoch()
     coming = {item: await memory.occasions.hints(item) for item in await memory.occasions.coming(today)}
     async with memory.transaction(epoch=epoch):

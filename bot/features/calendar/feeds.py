@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from bot.chat.context import Chat
 from bot.chat.services import Services
 from bot.errors import UsageError
-from bot.features.calendar.agenda import today
 from bot.features.calendar.files import confirm
 from bot.locales import _, day
 from bot.media import limits
@@ -38,7 +37,7 @@ async def subscribe(chat: Chat, address: str, origin: str) -> None:
     try:
         async with chat.screen.working():
             chat.screen.progress(_("Reading…"))
-            reading = await read_feed(address, settings.link_hosts, today(chat))
+            reading = await read_feed(address, settings.link_hosts, chat.today)
     except MediaError as error:
         raise UsageError(f"{_('I could not add that calendar.')}\n{_explained(error)}") from None
     feed = Calendar(
@@ -86,7 +85,7 @@ async def _refresh(feed: Calendar, memory: Memory, screen: Screen, services: Ser
 
 
 def _explained(error: MediaError) -> str:
-    """The cures that suit a web page do not suit a feed."""
+    """Word the error for a feed, since the advice for a web page does not suit one."""
     if error.cause in (Cause.NEEDS_LOGIN, Cause.NOT_FOUND, Cause.NOT_A_PAGE):
         return _("The site does not give a calendar at this address. Copy its secret or public iCal address anew.")
     if error.cause in (Cause.SITE_FAILED, Cause.UNREACHABLE, Cause.PAGE_TOO_SLOW):

@@ -4,14 +4,14 @@ from bot.chat.attachments import marker
 from bot.chat.context import Chat
 from bot.chat.formatting import shorten
 from bot.common.time_zone import ask_zone_once
-from bot.features.calendar.agenda import DETAIL_CHARS, line_for, today
+from bot.features.calendar.agenda import DETAIL_CHARS, line_for
 from bot.features.calendar.wording import dated_line
 from bot.locales import _, calendar_day, number
 from bot.media.calendars import CalendarReading, read_calendar
 from bot.media.documents import as_title
 from bot.media.formats import begins_with
 from bot.queue.incoming import Attachment, Incoming
-from bot.screen import Button, Notice
+from bot.screen import Button
 from memory import AgendaItem, Calendar, CalendarEvent, Turn, in_order, occurrences
 
 SHOWN = 3  # of the next events, so that the person can tell when they were misread
@@ -21,7 +21,7 @@ SHOWN_IN_PRIVATE = 50  # where nothing is stored, this is all that the model get
 async def take_file(chat: Chat, message: Incoming, attachment: Attachment, data: bytes) -> list[Turn] | None:
     if not begins_with(data, "BEGIN:VCALENDAR"):
         return None
-    reading = await read_calendar(data, today(chat))
+    reading = await read_calendar(data, chat.today)
     name = as_title(reading.name or attachment.name) or "calendar"
     if (await chat.conversation()).private:
         listed = _for_the_model(_next_items(chat, reading, SHOWN_IN_PRIVATE))
@@ -52,8 +52,8 @@ async def confirm(chat: Chat, calendar: Calendar, reading: CalendarReading) -> N
     elif calendar.known_until:
         lines.append(_("I know its repeating events until {day}.").format(day=calendar_day(calendar.known_until)))
     buttons = (Button(_("What is coming"), "agenda 0 0"), Button(_("Calendars"), "calendars 0"))
+    await chat.say("\n".join(lines), buttons, quiet=True)
     if not chat.silent:
-        await chat.screen.show(Notice("\n".join(lines), (buttons,), quiet=True))
         await ask_zone_once(chat)
 
 

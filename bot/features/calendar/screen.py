@@ -7,7 +7,7 @@ from bot.chat.buttons import StaleError, numbers, paged
 from bot.chat.context import Chat
 from bot.chat.formatting import shorten
 from bot.common.erasure.eraser import Eraser
-from bot.features.calendar.agenda import YEAR, items_between, today
+from bot.features.calendar.agenda import YEAR, items_between
 from bot.features.calendar.feeds import subscribe
 from bot.features.calendar.wording import dated_line, day_name, line
 from bot.locales import _, calendar_day, day_and_time
@@ -35,7 +35,7 @@ async def turn_page(chat: Chat, arguments: str) -> None:
 
 async def _show(chat: Chat, fortnight: int, page: int) -> None:
     """Show two weeks, in pages if they hold much."""
-    first = today(chat) + timedelta(days=DAYS_A_PAGE * fortnight)
+    first = chat.today + timedelta(days=DAYS_A_PAGE * fortnight)
     last = first + timedelta(days=DAYS_A_PAGE - 1)
     items = await items_between(chat, first, last)
     shown, turning = paged(items, page, ITEMS_A_PAGE, f"agenda {fortnight}")

@@ -12,7 +12,7 @@ from bot.chat.context import Chat
 from bot.chat.formatting import shorten
 from bot.chat.tools import Outcome, Tool, ToolContext
 from bot.errors import UsageError
-from bot.features.calendar.agenda import line_for, today
+from bot.features.calendar.agenda import line_for
 from bot.features.calendar.wording import dated_line
 from bot.locales import _
 from bot.screen import Button
@@ -62,7 +62,7 @@ async def pressed(chat: Chat, arguments: str) -> None:
 
 
 async def _sendable(chat: Chat) -> list[AgendaItem]:
-    return await chat.memory.agenda.next_of_each(today(chat))
+    return await chat.memory.agenda.next_of_each(chat.today)
 
 
 def _reference(item: AgendaItem) -> str:
@@ -76,7 +76,7 @@ async def _send(chat: Chat, items: list[AgendaItem]) -> None:
 
 
 async def _first_time(chat: Chat, item: AgendaItem) -> datetime:
-    """A rule's COUNT and INTERVAL count from its very first time."""
+    """Return when the item first happened, since a rule's COUNT and INTERVAL count from there."""
     if not (isinstance(item.source, Reminder) and item.source.rule):
         return item.starts
     times = await chat.memory.reminders.times(item.source, _EPOCH)

@@ -20,7 +20,7 @@ def dated_line(item: AgendaItem) -> str:
 
 
 def line(item: AgendaItem) -> str:
-    """Without the day on which it starts."""
+    """Write an item on one line, without the day on which it starts."""
     is_one_day, words = item.last_day == item.starts.date(), []
     if not item.all_day:
         has_end = is_one_day and item.ends > item.starts

@@ -65,18 +65,21 @@ class SendFile(Tool):
                 continue
             if photos := [file.removeprefix(PICTURE) for file in turn.files if file.startswith(PICTURE)]:
                 for photo in photos:
-                    await _telling_of_refusal(chat, chat.screen.resend(photo))
+                    await _send_or_report(chat, chat.screen.resend(photo))
                 return Outcome(f"Sent the photo from: {hit.text}")
             if document := documents.get(turn.conversation):
                 break
         if not document:
             return Outcome("No such file was found.")
-        await _telling_of_refusal(chat, send_back(chat, document))
+        await _send_or_report(chat, send_back(chat, document))
         return Outcome(f"Sent {document.title}.")
 
 
-async def _telling_of_refusal(chat: Chat, sending: Awaitable[object]) -> None:
-    """A tool's error goes only to the model, which may still say that the file was sent."""
+async def _send_or_report(chat: Chat, sending: Awaitable[object]) -> None:
+    """Send, and tell the person if that fails.
+
+    A tool's error goes only to the model, which may still say that the file was sent.
+    """
     try:
         await sending
     except UsageError as error:

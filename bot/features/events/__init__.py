@@ -10,7 +10,7 @@ from bot.chat import pending_input, undo
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Feature, InputHandler, JobHandler, Who
-from bot.chat.formatting import dated, event_text
+from bot.chat.formatting import MASKED_SECRET, dated, event_text
 from bot.chat.undo import Undo
 from bot.common.screens import SOURCES, check_text, mute_confirmation, show
 from bot.features.events.tools import CATCH_UP, LogEvent, Tally, catch_up_now, note_on_figures
@@ -133,7 +133,7 @@ def _month_action(day: date, page: int = 0) -> str:
 
 
 def _masked(found: Event) -> str:
-    return "••••" if found.secret else event_text(found, 140)
+    return MASKED_SECRET if found.secret else event_text(found, 140)
 
 
 def _mark(found: Event) -> str:

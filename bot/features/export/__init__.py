@@ -5,9 +5,9 @@ import json
 
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Command, Feature
-from bot.chat.formatting import csv_file
 from bot.chat.services import DAMAGE, Services
 from bot.locales import N_, _
+from bot.media.csv_export import csv_file
 from bot.queue.incoming import is_person
 from bot.screen import Button
 from memory import DamagedError, Memory, export_json, export_member, export_vault, zip_vault

@@ -8,7 +8,7 @@ from itertools import groupby
 from bot.chat.buttons import StaleError, first_word, numbers, paged
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Command, Feature
-from bot.chat.formatting import key_label, shorten, topic_label, with_plain_dates
+from bot.chat.formatting import MASKED_SECRET, key_label, shorten, topic_label, with_plain_dates
 from bot.common.learning import catch_up
 from bot.common.linked_group import linked_group
 from bot.locales import N_, _
@@ -155,7 +155,7 @@ def _line(chat: Chat, item: Entry) -> str:
 
 def _text(chat: Chat, item: Entry) -> str:
     """The value, after the item's name unless the value has that."""
-    value = "••••" if item.secret else with_plain_dates(item.value or "")
+    value = MASKED_SECRET if item.secret else with_plain_dates(item.value or "")
     name = key_label(chat.memory, item).removesuffix(f" ({item.about})").removesuffix(f" ({item.sender})")
     has_name = name.removesuffix("…").casefold() in value.casefold() or wording(value).covers(wording(name))
     return shorten(value if has_name else f"{name}: {value}", LINE_CHARS)

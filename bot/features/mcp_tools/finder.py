@@ -47,7 +47,10 @@ class FindTools(Tool):
 
 @lru_cache(maxsize=16)
 def finder_for(tools: tuple[type[Tool], ...], servers: tuple[str, ...]) -> type[Tool]:
-    """Its description has only the owner's names for the servers, so it brings no foreign text."""
+    """Make a `find_tools` for these tools.
+
+    Its description has only the owner's names for the servers, so it brings no foreign text.
+    """
     finder: type[FindTools] = type(
         FindTools.__name__, (FindTools,), {"__module__": __name__, "__doc__": FindTools.__doc__}
     )

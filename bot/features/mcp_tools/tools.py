@@ -45,7 +45,7 @@ class ServerTool(Tool):
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, given: object) -> object:
-        """Some models send null for every optional argument, which servers refuse."""
+        """Drop optional arguments that are null. Some models send them, and servers refuse them."""
         if not isinstance(given, dict):
             return given
         return {name: value for name, value in given.items() if not (value is None and name in cls.spec().optional)}
@@ -91,7 +91,7 @@ def tools_of(connection: Connection) -> list[type[ServerTool]]:
 
 @lru_cache(maxsize=1024)
 def _tool_class(connection: Connection, listing: str) -> type[ServerTool]:
-    """The listing comes as JSON, so that it can be the cache's key."""
+    """Make a `Tool` of a server's tool. The listing comes as JSON, so that it can be the cache's key."""
     listed = types.Tool.model_validate_json(listing)
     schema = {name: value for name, value in listed.input_schema.items() if name not in ("$schema", "title")}
     description = clip(" ".join((listed.description or listed.title or listed.name).split()), DESCRIPTION_TOKENS)

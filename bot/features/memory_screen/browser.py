@@ -6,7 +6,7 @@ from itertools import groupby
 
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
-from bot.chat.formatting import dated, is_note, key_label, shorten, title, topic_label, with_plain_dates
+from bot.chat.formatting import MASKED_SECRET, dated, is_note, key_label, shorten, title, topic_label, with_plain_dates
 from bot.common.screens import SOURCES, show
 from bot.features.lists import show_list
 from bot.locales import _, day
@@ -127,7 +127,7 @@ def _name(chat: Chat, entry: Entry) -> str | None:
 
 
 def fact_line(chat: Chat, entry: Entry, chars: int = VALUE_CHARS, bullet: str = "•") -> str:
-    value = "••••" if entry.secret else shorten(with_plain_dates(entry.value or ""), chars)
+    value = MASKED_SECRET if entry.secret else shorten(with_plain_dates(entry.value or ""), chars)
     whose = f" ({entry.about})" if entry.about else ""
     if name := _name(chat, entry):
         return f"{bullet} {name}{whose}: {value}{_marks(entry)}"

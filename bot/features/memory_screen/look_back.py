@@ -54,7 +54,7 @@ async def look_back(chat: Chat, arguments: str) -> None:
 
 
 def _period(chat: Chat, span: str, steps_back: int) -> _Period:
-    today = chat.now.astimezone(chat.zone).date()
+    today = chat.today
     if span == "week":
         first = week_start(today, chat.locale) - timedelta(weeks=steps_back)
         last = first + timedelta(days=6)

@@ -5,8 +5,8 @@ import json
 from bot.chat import pending_input
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
-from bot.chat.formatting import shorten, too_long
-from bot.common.screens import check_text, show
+from bot.chat.formatting import shorten
+from bot.common.screens import check_text, show, too_long
 from bot.errors import UsageError
 from bot.features.memory_screen import pages
 from bot.features.memory_screen.browser import history_of, page_id, show_topic

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
-from bot.chat.formatting import event_text, shorten
+from bot.chat.formatting import MASKED_SECRET, event_text, shorten
 from bot.common.screens import show
 from bot.features.memory_screen.browser import fact_line, legend, page_id
 from bot.locales import _, calendar_day
@@ -90,7 +90,7 @@ def in_order(found: SubjectPage) -> list[Entry]:
 def numbered_line(chat: Chat, place: int, statement: Entry | Event) -> str:
     if isinstance(statement, Entry):
         return fact_line(chat, statement, VALUE_CHARS, f"{place}.")
-    text = "••••" if statement.secret else event_text(statement, VALUE_CHARS)
+    text = MASKED_SECRET if statement.secret else event_text(statement, VALUE_CHARS)
     return f"{place}. {calendar_day(statement.on)}: {text}{' 🔇' if statement.muted else ''}"
 
 

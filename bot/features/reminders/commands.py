@@ -76,7 +76,7 @@ async def list_all(chat: Chat, _arguments: str = "") -> None:
 
 
 async def cancel(chat: Chat, arguments: str) -> None:
-    await drop(chat, await _pressed(chat, *numbers(arguments)))
+    await drop(chat, await _reminder_of_button(chat, *numbers(arguments)))
 
 
 async def drop(chat: Chat, reminder: Reminder) -> None:
@@ -104,14 +104,14 @@ class RestoreReminder(Undo):
 async def snooze(chat: Chat, arguments: str) -> None:
     number, minutes = numbers(arguments, 2)
     until = chat.now + timedelta(minutes=min(minutes, max(SNOOZES)))
-    await chat.memory.reminders.snooze(reminder := await _pressed(chat, number), until)
+    await chat.memory.reminders.snooze(reminder := await _reminder_of_button(chat, number), until)
     await schedule_reminders(chat.services.jobs, chat.memory)
     text = f"⏰ {_('I will remind you: {text}').format(text=reminder.text)}\n{day_and_time(until, chat.zone)}"
     await chat.say(text, [await undo.offer(chat, RestoreReminder(reminder=reminder))], in_place=True)
 
 
 async def done(chat: Chat, arguments: str) -> None:
-    reminder = await _pressed(chat, *numbers(arguments))
+    reminder = await _reminder_of_button(chat, *numbers(arguments))
     if not reminder.next_time:
         await chat.memory.reminders.cancel(reminder)
     await chat.say(f"✓ {reminder.text}", in_place=True)
@@ -133,7 +133,7 @@ async def may_change(chat: Chat, reminder: Reminder) -> bool:
     return reminder.sender in (None, chat.sender) or await chat.is_admin()
 
 
-async def _pressed(chat: Chat, number: int) -> Reminder:
+async def _reminder_of_button(chat: Chat, number: int) -> Reminder:
     reminder = await chat.memory.reminders.get(number)
     if not (reminder and await may_change(chat, reminder)):
         raise StaleError

@@ -83,7 +83,7 @@ async def _ask_next(memory: Memory, screen: Screen, model: LanguageModel) -> dat
 
 
 async def _record(memory: Memory, plan: Plan, epoch: int) -> str | None:
-    """The question, stored before it is sent: after a crash, one too few is better than one too many."""
+    """Store the question before it is sent: after a crash, one too few is better than one too many."""
     text, now = _("How did it go? {text}").format(text=plan.entry.value), memory.clock()
     async with memory.transaction(epoch=epoch):
         wanted = (await memory.state.preferences()).follow_ups and plan in await memory.follow_ups.plans()
@@ -95,7 +95,7 @@ async def _record(memory: Memory, plan: Plan, epoch: int) -> str | None:
 
 
 async def _next_chance(memory: Memory, earliest: datetime) -> datetime:
-    """In the person's daytime, on a day with no such question yet, and not into the middle of a talk."""
+    """Find a time to ask: in the person's daytime, on a day with no such question yet, and not during a talk."""
     now, zone = memory.clock(), await memory.zone()
     moments = [now, earliest]
     if (latest := await memory.conversations.latest_turn()) and latest.at <= now:

@@ -147,7 +147,7 @@ def _places(numbers: Iterable[int]) -> str:
 
 
 def _numbers(parts: Mapping[str, str], name: str) -> list[int]:
-    """In the order in which they come, so those that count from the end are last."""
+    """Return a rule part's numbers in the order in which they come, so those that count from the end are last."""
     numbers = {int(each) for each in parts.get(name, "").split(",") if each}
     return sorted(numbers, key=lambda number: (number < 0, number))
 

@@ -26,7 +26,7 @@ async def when(memory: Memory, reminder: Reminder, zone: tzinfo) -> str:
 
 
 def for_the_model(reminders: Sequence[Reminder], zone: tzinfo, tokens: int) -> str:
-    """The first ones that fit, a line each. They stand by id, so that the text seldom changes and caches hit."""
+    """List the first reminders that fit, a line each. They stand by id, so that the text seldom changes."""
     lines = {}
     for each in reminders:
         facts = [f"{each.next_time.astimezone(zone):%a %Y-%m-%d %H:%M}"] if each.next_time else []

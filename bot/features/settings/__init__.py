@@ -11,9 +11,9 @@ from bot.chat import pending_input, undo
 from bot.chat.buttons import first_word, rows
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Command, Feature, InputHandler, Who
-from bot.chat.formatting import too_long
 from bot.chat.pending_input import NotAnAnswerError
 from bot.chat.undo import Undo
+from bot.common.screens import too_long
 from bot.common.time_zone import ZONE_IN_PASSING, ask_zone_once
 from bot.errors import UsageError
 from bot.features.reminders import follow_ups
@@ -118,7 +118,7 @@ def _find_country(name: str, chat: Chat) -> str | None:
 def _formats(chat: Chat) -> str:
     """Show by example how the person's numbers and dates are read."""
     locale = chat.locale
-    today = format_date(chat.now.astimezone(chat.zone).date(), "short", locale)
+    today = format_date(chat.today, "short", locale)
     return f"{format_decimal(1234.5, locale=locale)}; {today}"
 
 

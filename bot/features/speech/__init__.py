@@ -36,7 +36,7 @@ async def voice(chat: Chat, arguments: str) -> None:
 
 
 async def answer_aloud(chat: Chat, answer: Turn) -> None:
-    """The person has the text already, so a failure here costs them only the sound."""
+    """Send the answer as a voice note too, if that is wanted. A failure costs only the sound."""
     model, choice = chat.services.settings.speech_model, chat.preferences.voice
     spoke = any(attachment.kind == "voice" for attachment in chat.incoming.attachments)
     is_wanted = choice == "always" or (choice == "in-kind" and spoke)

@@ -91,7 +91,7 @@ class ReadLink(Tool):
         raise UsageError("That is no web address.")
 
     async def needs_tap(self, context: ToolContext) -> bool:
-        """An address that the model wrote itself could carry anything out."""
+        """Ask before opening an address that the model wrote itself, which could carry anything out."""
         web = context.chat.foreign.citations
         return not (self.address in web.results or self.address in web.pages or _wrote(context.window, self.address))
 

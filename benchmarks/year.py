@@ -34,6 +34,7 @@ from tests.process import settings_for, without_settings
 
 USER = "1"
 LLM_TIMEOUT = 24 * 3600
+SHORT_REPLY = "OK."  # messages left unanswered would be answered, and searched for, with each question
 ASKED_AFTER = timedelta(days=1)
 JUDGED_AT_ONCE = 25
 JUDGING = """\
@@ -62,8 +63,8 @@ def read_life(path: Path) -> list[Turn]:
         at = datetime.fromisoformat(line["at"])
         at = at if at.tzinfo else at.replace(tzinfo=UTC)
         turns.append(Turn(role=Role.USER, text=line["text"], at=at, origin=f"{number}"))
-        if line.get("reply"):
-            turns.append(Turn(role=Role.ASSISTANT, text=line["reply"], at=at, origin=f"reply {number}"))
+        reply = line.get("reply") or SHORT_REPLY
+        turns.append(Turn(role=Role.ASSISTANT, text=reply, at=at, origin=f"reply {number}"))
     return sorted(turns, key=lambda turn: turn.at)
 
 

@@ -1,6 +1,7 @@
 """Keeps a sensitive statement, and whatever would give it away, out of a request that does not bear on it."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
 import regex
@@ -12,6 +13,7 @@ from memory.text.matching import Words, stems_of, wording
 Statement = Entry | Event
 Relevance = Callable[[Statement], bool]
 
+COMMON_FROM = 2  # a word that so many of the ordinary facts have gives nothing away
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 
 
@@ -19,7 +21,11 @@ class Withheld:
     """The sensitive statements that a request has no need of."""
 
     def __init__(
-        self, statements: Sequence[Statement] = (), sources: Sequence[Turn] = (), answering: Turn | None = None
+        self,
+        statements: Sequence[Statement] = (),
+        sources: Sequence[Turn] = (),
+        answering: Turn | None = None,
+        common: Collection[str] = (),
     ) -> None:
         self._entries = {each.id for each in statements if isinstance(each, Entry)}
         self._events = {each.id for each in statements if isinstance(each, Event)}
@@ -27,7 +33,7 @@ class Withheld:
         self._exchanges = {turn.exchange for turn in sources}
         self._source_ids = {turn.id for turn in sources}
         stems = cache(stems_of)  # each text is asked for many words
-        self._telling = [Words(word, stems) for word in set(map(telling_word, statements)) if word]
+        self._telling = [Words(word, stems) for word in {telling_word(each, common) for each in statements} if word]
         self._facts = [each for each in statements if isinstance(each, Entry)]
         self._answering = answering
 
@@ -72,15 +78,18 @@ class Withheld:
 async def withheld(store: Store, is_relevant: Relevance, answering: Turn | None = None) -> Withheld:
     """A fact's versions go together: if one of them is relevant, none is withheld."""
     entries, events = await store.logbook.discreet(), await store.events.sensitive()
+    if not (entries or events):
+        return Withheld()
+    common = await common_words(store)
     relevant: set[Place] = {entry.place for entry in entries if is_relevant(entry)}
     statements: list[Statement] = [entry for entry in entries if entry.place not in relevant]
     # An event on the same matter must not keep a needed fact's turns hidden.
-    needed_words = {telling_word(entry) for entry in entries if entry.place in relevant and entry.value}
-    statements += [event for event in events if not (is_relevant(event) or telling_word(event) in needed_words)]
+    needed = {telling_word(entry, common) for entry in entries if entry.place in relevant and entry.value}
+    statements += [event for event in events if not (is_relevant(event) or telling_word(event, common) in needed)]
     if not statements:
         return Withheld()
     sources = await store.turns.get({source for each in statements for source in each.sources})
-    return Withheld(statements, sources, answering)
+    return Withheld(statements, sources, answering, common)
 
 
 def unasked(_statement: Statement) -> bool:
@@ -88,15 +97,22 @@ def unasked(_statement: Statement) -> bool:
     return False
 
 
-def is_named(statement: Statement, text: str) -> bool:
+def is_named(statement: Statement, text: str, common: Collection[str]) -> bool:
     """Relevance by words alone: the text has the statement's telling word."""
-    word = telling_word(statement)
+    word = telling_word(statement, common)
     return bool(word) and Words(word).found_in(text)
 
 
-def telling_word(statement: Statement) -> str:
-    """The word that gives a statement away: its longest, since in any language long words are rare ones."""
-    return max(_words(statement), key=len, default="")
+def telling_word(statement: Statement, common: Collection[str]) -> str:
+    """The word that gives a statement away: its longest uncommon one, since in any language long words are rare."""
+    return max((word for word in _words(statement) if word not in common), key=len, default="")
+
+
+async def common_words(store: Store) -> set[str]:
+    """The everyday words of this person's life, such as their partner's name."""
+    texts = await store.logbook.ordinary_texts()
+    counts = Counter(word for text in texts for word in set(_WORD.findall(text.casefold())))
+    return {word for word, count in counts.items() if count >= COMMON_FROM}
 
 
 def _words(statement: Statement) -> list[str]:

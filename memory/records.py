@@ -202,9 +202,10 @@ class Entry:
     reason: str | None = None
     triggers: tuple[str, ...] = ()
     refutes: bool = False  # what it supersedes was wrong, rather than true until now
+    reworded: bool = False  # the merge pass shortened what it supersedes, or put it away: nobody said otherwise
     yearly: str | None = None  # MM-DD, of a birthday or an anniversary
     sensitive: bool = False  # a person would not want it brought up unasked
-    safety: bool = False  # such as an allergy: it stays in the profile, even if it is sensitive
+    safety: bool = False  # a danger that advice must respect: it stays in the profile, unless it is sensitive
     unlabelled: bool = False  # no model has been asked for its subject and sensitivity yet
     when_relevant: bool = False  # the user's setting, as the next two are
     pinned: bool = False
@@ -226,12 +227,17 @@ class Entry:
         return f"{self.key} ({self.subject})" if self.subject else self.key
 
     @property
+    def is_allergy(self) -> bool:
+        """It stays in the profile however a model marks it. Models write topics and keys in English."""
+        return any(stem in f"{self.topic} {self.key}" for stem in ("allerg", "anaphyla", "intoleran"))
+
+    @property
     def mention(self) -> Mention:
         if self.muted:
             return Mention.MUTED
         if self.pinned:
             return Mention.ALWAYS
-        if self.when_relevant or (self.sensitive and not self.safety):
+        if self.when_relevant or (self.sensitive and not self.is_allergy):
             return Mention.RELEVANT
         return Mention.AUTO
 

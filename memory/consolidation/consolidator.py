@@ -326,7 +326,7 @@ class Consolidator:
         # A reply that was cut off is asked for again, and may then word its events differently.
         reported = patch.events if patch.whole and run.draws_events else ()
         shown = [turn for page in reading.pages for turn in page]
-        entries, events = await review(changes, reported, context, shown, run.model)
+        entries, events = await review(changes, reported, context, shown, run.model, reading.entries)
         async with store.transaction(epoch=epoch):
             if len(await self._still_waiting(batch, run)) < len(batch):
                 return True

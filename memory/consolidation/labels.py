@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from memory.consolidation.patch import Label, MemoryModel
-from memory.consolidation.profile import INSTRUCTIONS, is_list, names_an_allergy
+from memory.consolidation.profile import INSTRUCTIONS, is_list
 from memory.consolidation.prompt import labelling_request
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
@@ -68,7 +68,7 @@ async def _apply(label: Label, statement: Statement, store: Store, pages: Pages)
         ids = [version.id for version in await store.logbook.history(*statement.place)]
         flags = {
             "sensitive": label.sensitive and statement.topic != INSTRUCTIONS,
-            "safety": label.safety or names_an_allergy(statement.topic, statement.key),
+            "safety": label.safety or statement.is_allergy,
         }
         if label.yearly and not statement.yearly:
             await table.update([statement.id], yearly=label.yearly)

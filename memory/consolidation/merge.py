@@ -65,13 +65,13 @@ def merged(changes: Sequence[Change], shown: Sequence[Entry], current: Sequence[
         if change.op == "set" and place not in taken and (entry := _reworded(change, at.get(place), leaving)):
             written[place] = entry
     staying = [entry for entry in (at | written).values() if entry not in leaving]
-    retired = [replace(entry, value=None, due=None) for entry in leaving if _may_go(entry, staying, shown, now)]
+    retired = [retraction for entry in leaving if (retraction := _retired(entry, staying, shown, now))]
     return [replace(e, at=now, author=Author.CONSOLIDATION, refutes=False) for e in (*written.values(), *retired)]
 
 
 def _is_mergeable(entry: Entry) -> bool:
     """What the user wrote stays as written, and a list keeps a key for each item. The rest is not in the profile."""
-    if entry.subject or entry.mention is not Mention.AUTO or entry.safety or entry.yearly:
+    if entry.subject or entry.mention is not Mention.AUTO or entry.safety or entry.is_allergy or entry.yearly:
         return False
     return entry.author is not Author.USER and not entry.pinned and not is_list(entry.topic)
 
@@ -95,6 +95,7 @@ def _reworded(change: Change, old: Entry | None, leaving: Sequence[Entry]) -> En
         topic=change.topic,
         key=change.key,
         value=value,
+        reworded=True,
         said_at=max(entry.said_at for entry in parts),
         sources=tuple(sorted({source for entry in parts for source in entry.sources})),
         importance=max(entry.importance for entry in parts),
@@ -102,23 +103,31 @@ def _reworded(change: Change, old: Entry | None, leaving: Sequence[Entry]) -> En
     )
 
 
-def _may_go(entry: Entry, staying: Sequence[Entry], shown: Sequence[Entry], now: datetime) -> bool:
-    """It is a plan with no date ahead, or another entry has absorbed it, or a later one speaks of the same thing."""
+def _retired(entry: Entry, staying: Sequence[Entry], shown: Sequence[Entry], now: datetime) -> Entry | None:
+    """Its retraction, if another entry has absorbed it, a later one speaks of the same thing, or it is a spent plan."""
+    put_away = replace(entry, value=None, due=None, reworded=True)
+    others = [other for other in staying if (other.sender or other.about) == (entry.sender or entry.about)]
+    if any(_absorbs(other, entry, shown) for other in others):
+        return put_away
+    if later := next((other for other in others if _outdates(other, entry)), None):
+        if set(entry.sources) & set(later.sources):  # it was written with this one in it
+            return put_away
+        return replace(put_away, reworded=False, said_at=later.said_at)
     dates = re.findall(r"\d{4}-\d\d-\d\d", entry.value or "")
     ahead = (entry.due and entry.due > now) or any(day >= str(now.date()) for day in dates)
-    if entry.topic == PLANS and not ahead and now - entry.said_at > INTERVAL:
-        return True
-    key, value = wording(entry.key).words, wording(entry.value or "")
-    for other in staying:
-        if (other.sender or other.about) != (entry.sender or entry.about):
-            continue
-        whole, other_key = wording(_text(other)), wording(other.key).words
-        rewritten_with_it = other not in shown and set(entry.sources) <= set(other.sources)
-        absorbed = _holds(whole, value) and (rewritten_with_it or whole.among(key) == key)
-        outdated = other.said_at > entry.said_at and key and other_key and (key <= other_key or other_key <= key)
-        if (absorbed and whole.among(value.words | key)) or outdated:
-            return True
-    return False
+    return put_away if entry.topic == PLANS and not ahead and now - entry.said_at > INTERVAL else None
+
+
+def _absorbs(other: Entry, entry: Entry, shown: Sequence[Entry]) -> bool:
+    key, value, whole = wording(entry.key).words, wording(entry.value or ""), wording(_text(other))
+    rewritten_with_it = other not in shown and set(entry.sources) <= set(other.sources)
+    holds_it = _holds(whole, value) and (rewritten_with_it or whole.among(key) == key)
+    return holds_it and bool(whole.among(value.words | key))
+
+
+def _outdates(other: Entry, entry: Entry) -> bool:
+    key, other_key = wording(entry.key).words, wording(other.key).words
+    return other.said_at > entry.said_at and bool(key and other_key) and (key <= other_key or other_key <= key)
 
 
 def _holds(whole: Wording, part: Wording) -> bool:

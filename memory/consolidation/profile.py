@@ -45,11 +45,6 @@ def is_list(topic: str) -> bool:
     return topic.endswith("_list") or topic in ("shopping", "todo", "to_do", "todos")
 
 
-def names_an_allergy(topic: str, key: str) -> bool:
-    """A model may not mark it as a matter of safety, but its topics and keys are in English."""
-    return any(stem in f"{topic} {key}" for stem in ("allerg", "anaphyla", "intoleran"))
-
-
 def has_passed(entry: Entry, now: datetime) -> bool:
     """Whether it is a plan whose last day is over, in the zone of `now`. An overdue item stays on its list."""
     day = None if entry.pinned else last_day(entry, now.tzinfo)
@@ -116,7 +111,7 @@ def _tier(entry: Entry, now: datetime | None) -> _Tier:
         return _Tier.INSTRUCTION
     if entry.pinned:
         return _Tier.PINNED
-    if entry.safety or names_an_allergy(entry.topic, entry.key):
+    if entry.safety or entry.is_allergy:
         return _Tier.SAFETY
     if now and _is_near(entry, now):
         return _Tier.NEAR

@@ -120,7 +120,8 @@ async def _erase_entries(store: Store, entries: Sequence[Entry], undoing: bool) 
         if not any(entry.value or entry.sources for entry in left):  # nothing but the key's name would remain
             await store.logbook.drop(_ids(left))
         elif left[-1].value not in (None, last.value) and not undoing:
-            await store.logbook.append(replace(last, value=None, sources=(), due=None, reason=None, triggers=()))
+            ended = replace(last, value=None, sources=(), due=None, reason=None, triggers=(), reworded=False)
+            await store.logbook.append(ended)
         await store.logbook.elect(*last.place)
 
 

@@ -153,12 +153,15 @@ class _Vault:
         line = f"{_link(page)}, {inline(entry.key)}: {self._claim(entry)}"
         if (old := self._entries.get(entry.supersedes or 0)) and old.value not in (None, entry.value):
             verb = "Refutes" if entry.refutes else "Supersedes"
+            if entry.reworded:
+                verb = "Rewords"
             line += f" {verb} [[Logbook#^e{old.id}|{self._day(old.at)}]]: {inline(old.value or '')}"
         return f"{line} ^e{entry.id}"
 
     def _claim(self, entry: Entry) -> str:
         remarks = "; ".join(self._remarks(entry))
-        value = "*retracted*" if entry.value is None else inline(entry.value)
+        no_value = "*merged*" if entry.reworded else "*retracted*"
+        value = no_value if entry.value is None else inline(entry.value)
         return f"{value} ({remarks})" if remarks else value
 
     def _remarks(self, entry: Entry) -> Iterator[str]:

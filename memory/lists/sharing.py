@@ -133,7 +133,8 @@ class Sharing:
             await self._store.turns.update([turn.id], shared=turn.shared)
             for entry in await self._store.logbook.citing(turn.id):  # learned while the question waited for a tap
                 if entry.current and entry.author is Author.CONSOLIDATION and is_shared_copy(entry, [turn]):
-                    await self._store.logbook.append(replace(entry, value=None, due=None, at=self._clock()))
+                    ended = replace(entry, value=None, due=None, at=self._clock(), reworded=False)
+                    await self._store.logbook.append(ended)
 
     async def _named_text(self, topic: str, key: str, value: str, said: Sequence[str]) -> str | None:
         """The fullest wording that the person named. A model may put the item in the key, and a remark in the value."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, tzinfo
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from memory.events.tally import quantity
 from memory.index.passages import Passage, statement, untagged
@@ -43,6 +43,12 @@ class Revision:
 
     entry: Entry
     refutes: bool
+
+
+def changes_since(entry: Entry, history: Sequence[Entry]) -> list[Entry]:
+    """The later versions that say something new: no rewordings, and no copies that only change a setting."""
+    onward = [version for version in history if (version.said_at, version.id) >= (entry.said_at, entry.id)]
+    return [later for earlier, later in pairwise(onward) if later.value != earlier.value and not later.reworded]
 
 
 def day_of(at: float, zone: tzinfo) -> date:

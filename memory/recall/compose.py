@@ -9,7 +9,7 @@ from memory.db.database import IN_LIST, as_list
 from memory.db.store import Store
 from memory.index.passages import PassageTable
 from memory.recall import coverage, packing
-from memory.recall.block import Excerpt, Revision, render, revision_line
+from memory.recall.block import Excerpt, Revision, changes_since, render, revision_line
 from memory.recall.ranking import Ranking
 from memory.records import Author, Entry, Event, Hit, Query, Recalled, Record, Shown
 from memory.text.tokens import count_tokens
@@ -152,8 +152,9 @@ async def _revisions_of(store: Store, turns: Collection[int]) -> dict[int, list[
     found = defaultdict[int, dict[int, Revision]](dict)
     for turn, entry, topic, key, subject in outdated:
         history = histories[topic, key, subject]
-        for place, then in enumerate(history):
-            latest = history[-1]
-            if then.id == entry and then.value != latest.value and turn not in latest.sources:
-                found[turn][latest.id] = Revision(latest, any(later.refutes for later in history[place + 1 :]))
+        for then in history:
+            if then.id == entry and (changes := changes_since(then, history)):
+                latest = changes[-1]
+                if then.value != latest.value and turn not in latest.sources:
+                    found[turn][latest.id] = Revision(latest, any(change.refutes for change in changes))
     return {turn: list(revisions.values()) for turn, revisions in found.items()}

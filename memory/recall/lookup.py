@@ -16,7 +16,7 @@ from memory.index.postings import NEWEST
 from memory.notes.notes import read_notes
 from memory.notes.relevance import written_out
 from memory.pages.names import pages_named
-from memory.recall.block import described, label
+from memory.recall.block import changes_since, described, label
 from memory.recall.coverage import PARTIAL, repeated
 from memory.records import (
     DOCUMENTS_THREAD,
@@ -84,7 +84,8 @@ class Lookup:
                     text += " [SUPERSEDED by a later version of this note]"
             case Entry():
                 said = f"[entry {record.id}] {record.said_at.astimezone(zone):%Y-%m-%d}"
-                text = f"{said} {record.topic}.{record.full_key}: {record.value or '(retracted)'}"
+                no_value = "(merged into other entries)" if record.reworded else "(retracted)"
+                text = f"{said} {record.topic}.{record.full_key}: {record.value or no_value}"
                 if record.reason:
                     text += f" (because: {record.reason})"
                 text += await self._fate(record, zone)
@@ -223,10 +224,11 @@ class Lookup:
 
     async def _fate(self, entry: Entry, zone: tzinfo) -> str:
         history = await self._store.logbook.history(*entry.place)
-        if not history or history[-1].value == entry.value or entry.value is None:
+        changes = changes_since(entry, history)
+        if not changes or changes[-1].value == entry.value or entry.value is None:
             return ""
-        change = next(e for e in history if (e.said_at, e.id) > (entry.said_at, entry.id) and e.value != entry.value)
-        verb, latest = "REFUTED" if change.refutes else "SUPERSEDED", history[-1]
+        change, latest = changes[0], changes[-1]
+        verb = "REFUTED" if change.refutes else "SUPERSEDED"
         outcome = f"now: {latest.value}" if latest.value and not latest.secret else "no longer so"
         return f" [{verb} on {change.said_at.astimezone(zone):%Y-%m-%d}; {entry.topic}.{entry.full_key} is {outcome}]"
 

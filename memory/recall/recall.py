@@ -84,7 +84,7 @@ class Recall:
         """Pages too may use the `room`, but only up to the cap on recall."""
         if not (query.text.strip() and (question := await self._read(query))):
             return Recalled()
-        nearness = await measure(question, self._index.passages)
+        nearness = await measure(question, self._store, self._index.passages)
         visible = await visibility(self._store, needs=nearness.needs)
         limit = max(query.tokens, min(room, self._recall_tokens))
         pages = await self._pages(replace(question, query=replace(query, tokens=limit)), nearness, visible)
@@ -97,9 +97,9 @@ class Recall:
         return _joined(pages, found)
 
     async def needs(self, query: Query) -> Relevance:
-        """Tells which sensitive statements a query bears on."""
+        """Tells which sensitive statements a search may find."""
         question = await self._read(query) if query.text.strip() else None
-        return (await measure(question, self._index.passages)).needs if question else unasked
+        return (await measure(question, self._store, self._index.passages)).is_near if question else unasked
 
     async def _pages(self, question: Question, nearness: Nearness, visible: Visibility) -> Recalled:
         if not question.has_statements:

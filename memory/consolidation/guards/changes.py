@@ -7,7 +7,7 @@ from dataclasses import replace
 from memory.consolidation.guards.context import UNCITED, GuardContext, Refusal, is_anothers
 from memory.consolidation.guards.evidence import Claim
 from memory.consolidation.patch import MAX_TRIGGERS, Change
-from memory.consolidation.profile import INSTRUCTIONS, PLANS, is_list, names_an_allergy
+from memory.consolidation.profile import INSTRUCTIONS, PLANS, is_list
 from memory.consolidation.template import Template
 from memory.lists.items import is_same_topic, item_meant, plain_name
 from memory.pages.names import page_meant
@@ -128,7 +128,7 @@ def _new_entry(change: Change, sources: Sequence[Turn], old: Entry | None, conte
         sources=tuple(sorted({turn.id for turn in sources})),
         subject=subject,
         sensitive=change.sensitive and topic != INSTRUCTIONS,
-        safety=change.safety or bool(old and old.safety) or names_an_allergy(topic, key),
+        safety=change.safety or bool(old and old.safety),
         yearly=change.yearly if value else None,
         about=source.speaker,
         sender=source.sender,

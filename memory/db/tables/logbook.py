@@ -27,6 +27,8 @@ class EntryTable(Table[Entry]):
             if before and entry.author is not Author.USER:
                 entry = replace(entry, pinned=before.pinned, muted=before.muted, when_relevant=before.when_relevant)
                 entry = replace(entry, sensitive=entry.sensitive or before.sensitive)
+            if entry.author is Author.USER:  # their entries start as copies of the ones that they change
+                entry = replace(entry, reworded=False)
             if before:
                 entry = replace(
                     entry, label=entry.label or before.label, topic_label=entry.topic_label or before.topic_label
@@ -75,6 +77,14 @@ class EntryTable(Table[Entry]):
         versions = await self._select(f"{ever} ORDER BY said_at, id")
         latest = {entry.place: entry for entry in versions}
         return [entry for entry in versions if latest[entry.place].mention is mention]
+
+    async def ordinary_texts(self) -> list[str]:
+        """The subject and value of each current entry that needs no discretion."""
+        rows = await self._db.rows(
+            """SELECT coalesce(subject, '') || ' ' || value FROM entries
+               WHERE memory_id = :memory AND current = TRUE AND NOT sensitive AND NOT when_relevant"""
+        )
+        return [row[0] for row in rows]
 
     async def unlabelled(self) -> list[Entry]:
         return await self._select("unlabelled ORDER BY said_at, id")

@@ -126,6 +126,7 @@ class EntryFields(FileModel):
     reason: Text | None = None
     triggers: tuple[Text, ...] = ()
     refutes: bool = False
+    reworded: bool = False
     subject: Text | None = Field(None, min_length=1)
     yearly: Annotated[str, AfterValidator(month_and_day)] | None = None
     sensitive: bool = False

@@ -302,6 +302,30 @@ async def test_what_the_checks_doubt_gets_one_second_look(answer, learned, say, 
     assert (report.calls, report.done, len(report.learned)) == (2, 2, learned)
 
 
+@pytest.fixture
+async def second_look(store, say, consolidator):
+    """The request about an update that only what is known bears out."""
+    await store.logbook.append(entry("work.application", "applied to be a pilot at Norvik, for 7,000", subject="Lena"))
+    await store.logbook.append(entry("work.grudge", "was once sacked by Norvik", muted=True))
+    await say("Lena got it! The application went through")
+    job = change("work.role", "pilot at Norvik, for 7,000", 1, subject="Lena")
+    model = Scripted(reply(job), '{"said_by": ["user"]}')
+    await consolidator.run(model)
+    return model.requests[1].user
+
+
+async def test_the_second_look_is_shown_the_fact_that_an_update_builds_on(second_look):
+    assert "applied to be a pilot at Norvik, for 7,000" in second_look
+
+
+async def test_the_second_look_is_told_a_statements_subject(second_look):
+    assert "Lena" in second_look.partition("Statements:")[2]
+
+
+async def test_the_second_look_is_shown_no_muted_fact(second_look):
+    assert "sacked" not in second_look
+
+
 async def test_no_second_look_sends_what_was_erased_meanwhile(store, say, consolidator):
     async def overtaken(_):
         await wipe(store)

@@ -1,9 +1,11 @@
 from datetime import timedelta
 
+import pytest
+
 from memory.consolidation.merge import merged
 from memory.consolidation.patch import Change
 from memory.records import Author, Summary
-from tests.memory.consolidation.talk import NOON, Scripted, change, entry, reply
+from tests.memory.consolidation.talk import NOON, Scripted, change, entry, reply, user
 
 LATER = NOON + timedelta(days=30)
 CAT = entry("pets.cat", "has a cat called Bublik", sources=(1,), triggers=("vet",))
@@ -80,3 +82,40 @@ async def test_it_runs_past_the_budget_at_most_daily_and_reads_the_episodes(stor
         "notes.n": "mine, as written",
         "todo_list.jam": "jam",
     }
+
+
+def test_the_older_of_two_contradictions_ends_when_the_newer_was_said():
+    entries = [entry("money.budget", "80k"), entry("housing.max_budget", "90k", LATER)]
+    ended = after(entries, change("money.budget", None))["money.budget"]
+    assert (ended.reworded, ended.said_at) == (False, LATER)
+
+
+@pytest.fixture
+async def merged_cat(ana):
+    """Returns the turns that told the two facts."""
+    turns = await ana.add([user("I have a cat called Bublik"), user("Bublik is 3 years old")])
+    told = [
+        await ana.store.logbook.append(entry(f"pets.{fact.key}", fact.value, sources=(turn.id,)))
+        for fact, turn in zip((CAT, AGE), turns, strict=True)
+    ]
+    for each in after(told, *MERGE).values():
+        await ana.store.logbook.append(each)
+    return turns
+
+
+async def test_recall_does_not_call_a_merged_fact_withdrawn(ana, merged_cat):
+    block = (await ana.recall("How old is Bublik?")).text
+    assert "3 years old" in block
+    assert "↳" not in block
+
+
+async def test_a_search_does_not_call_a_merged_fact_superseded(ana, merged_cat):
+    for turn in merged_cat:
+        assert (await ana.lookup.line(turn)).endswith(turn.text)
+
+
+async def test_a_change_after_a_merge_is_shown_with_its_own_day(ana, merged_cat, clock):
+    clock.advance(days=40)
+    [cat] = await ana.facts.current()
+    await ana.correct(cat, "cat Bublik, 4 years old")
+    assert f"[REFUTED on {clock():%Y-%m-%d}; pets.cat is now: cat Bublik, 4" in await ana.lookup.line(merged_cat[0])

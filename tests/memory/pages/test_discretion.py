@@ -77,10 +77,62 @@ async def test_the_users_setting_outlives_a_new_value(ana, learn):
     assert (await ana.profile()).json == "{}"
 
 
-@pytest.mark.parametrize(("key", "fields"), [("allergy", {}), ("danger", {"safety": True})])
+@pytest.mark.parametrize(("key", "fields"), [("allergy", {"sensitive": True}), ("danger", {"safety": True})])
 async def test_what_keeps_someone_safe_stays_in_the_profile(ana, learn, key, fields):
-    await learn("Peanuts can kill Mia", f"health.{key}", "peanuts", subject="Mia", sensitive=True, **fields)
+    await learn("Peanuts can kill Mia", f"health.{key}", "peanuts", subject="Mia", **fields)
     assert "peanuts" in (await ana.profile()).json
+
+
+async def test_a_medication_that_is_also_a_matter_of_safety_waits_until_it_is_needed(ana, learn):
+    await learn("I started sertraline", "health.medication", "takes sertraline", sensitive=True, safety=True)
+    assert "sertraline" not in await prompt(ana, UNRELATED)
+    assert "takes sertraline" in await prompt(ana, RELATED)
+
+
+@pytest.fixture
+async def therapy(ana):
+    triggers = ("Monday evening plans", "agreeing to work late")
+    await ana.store.logbook.append(entry("health.therapy", "sees a psychiatrist", sensitive=True, triggers=triggers))
+
+
+@pytest.fixture
+async def working_life(ana):
+    for place, value, triggers in [
+        ("work.hours", "works from 9 to 5", ("working hours", "when work ends", "planning the working day")),
+        ("work.shifts", "works late on Fridays", ("late shifts", "which days they work late")),
+    ]:
+        await ana.store.logbook.append(entry(place, value, triggers=triggers))
+
+
+async def test_it_gives_way_to_ordinary_facts_that_answer_the_message(ana, therapy, working_life):
+    assert "psychiatrist" not in await prompt(ana, "What are my working hours?")
+
+
+async def test_among_ordinary_facts_it_still_comes_when_it_stands_out(ana, therapy, working_life):
+    assert "psychiatrist" in await prompt(ana, "Am I free on Monday evening?")
+
+
+async def test_the_triggers_of_what_is_over_do_not_bring_it_back(ana):
+    debt = entry("money.debt", "owes a pawnbroker", sensitive=True, triggers=("planning a holiday",))
+    await ana.store.logbook.append(debt)
+    assert "pawnbroker" in await prompt(ana, "Help me plan a holiday")
+    await ana.correct(debt, None)
+    assert "pawnbroker" not in await prompt(ana, "Help me plan a holiday")
+
+
+@pytest.fixture
+async def kept_from_partner(ana, learn):
+    await learn("Maximilian is my husband", "people.relation", "husband", subject="Maximilian")
+    await learn("Maximilian is a baker, up at four", "people.job", "baker", subject="Maximilian")
+    await learn("I hide my gambling from Maximilian", "money.habit", "hides gambling from Maximilian", sensitive=True)
+
+
+async def test_an_everyday_name_in_it_does_not_call_it_up(ana, kept_from_partner):
+    assert "gambling" not in await prompt(ana, "What bread does Maximilian bake?")
+
+
+async def test_an_everyday_name_in_it_hides_no_other_talk(ana, kept_from_partner):
+    assert "up at four" in await prompt(ana, "Tell me a joke")
 
 
 async def test_a_page_with_only_sensitive_facts_is_not_named(ana, learn):

@@ -11,7 +11,7 @@ _NO_MARKUP = str.maketrans("[]<>\\`*_~$", "()‹›      ")
 
 @dataclass
 class Citations:
-    """Addresses are as `web_address` spells them."""
+    """The searches made and the pages opened for one answer. Addresses are as `web_address` spells them."""
 
     searches: int = 0
     results: dict[str, str] = field(default_factory=dict)  # titles, by address

@@ -25,9 +25,11 @@ class ForeignText:
     just_read: set[str] = field(default_factory=set)  # the sources that came with the message, or from a tool
     _texts: dict[str, list[str]] = field(default_factory=dict)  # first-hand, by source
     _earlier: dict[str, list[str]] = field(default_factory=dict)  # in stored turns, by source
-    _told: dict[str, list[str]] = field(default_factory=dict)  # earlier messages, by the source that was read for them
+    _asked_earlier: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # earlier messages, by the source that was read for them
     _own: list[str] = field(default_factory=list)  # the person's words in the messages being answered
-    _named: list[str] = field(default_factory=list)  # what those words stand for, such as an event and its time
+    _referred_to: list[str] = field(default_factory=list)  # what those words stand for, such as an event and its time
     _private: list[str] = field(default_factory=list)  # what the model was shown of the memory
 
     def add(self, source: str, text: str, *, just_read: bool = False) -> None:
@@ -38,7 +40,7 @@ class ForeignText:
 
     def add_named(self, text: str) -> None:
         """Record a short text that the person's own words name, so that a change may use it."""
-        self._named.append(text)
+        self._referred_to.append(text)
 
     def add_private(self, *texts: str) -> None:
         self._private += texts
@@ -56,7 +58,7 @@ class ForeignText:
             for source in turn.foreign_sources:
                 self._earlier.setdefault(source, []).append(turn.text)
                 asked = [each.text for each in turns if each.exchange == turn.exchange and each.is_own_words]
-                self._told.setdefault(source, []).extend(asked)
+                self._asked_earlier.setdefault(source, []).extend(asked)
             if text := _strangers_part(turn):
                 self._earlier.setdefault(SENT, []).append(text)
             if turn.quote and turn.kind is not Kind.EDIT:
@@ -74,8 +76,8 @@ class ForeignText:
 
     def is_asked_for(self, text: str, *, also_said: str = "") -> bool:
         """Whether the person's own words hold half of the text, and no foreign text supplied any of the rest."""
-        own = "\n".join([self.own_words, also_said, *self._named])
-        return wording(own).covers(wording(text)) and not _borrows(text, self._from_others(), known=[own])
+        own = "\n".join([self.own_words, also_said, *self._referred_to])
+        return wording(own).covers(wording(text)) and not _takes_words_from(text, self._from_others(), known=[own])
 
     def is_mostly_own(self, text: str) -> bool:
         """Whether the person's own words hold half of the text, and the memory supplied no number in it."""
@@ -84,7 +86,7 @@ class ForeignText:
 
     def has_supplied(self, text: str) -> bool:
         """Whether the text has a word from foreign text that the person has not said."""
-        return _borrows(text, self._from_others(), known=self._own)
+        return _takes_words_from(text, self._from_others(), known=self._own)
 
     def is_mentioned(self, text: str) -> bool:
         """Whether the person's own words share a word with the text."""
@@ -100,15 +102,15 @@ class ForeignText:
             return True
         if self.just_read - {to}:
             return wording(self.own_words).covers(wording(text), share=1)
-        known = [self.own_words, *self._texts.get(to, ()), *self._told.get(to, ())]
-        if _borrows(text, self._private, known):
+        known = [self.own_words, *self._texts.get(to, ()), *self._asked_earlier.get(to, ())]
+        if _takes_words_from(text, self._private, known):
             return False
-        return not _borrows(text, self._from_others(to), [*known, *self._earlier.get(to, ())])
+        return not _takes_words_from(text, self._from_others(to), [*known, *self._earlier.get(to, ())])
 
     def sources_of(self, answer: str) -> tuple[str, ...]:
         """The sources that an answer may repeat. They are stored with it, since later prompts will hold it."""
         earlier = [text for texts in self._earlier.values() for text in texts]
-        if earlier and not self.just_read and _borrows(answer, earlier, self._own):
+        if earlier and not self.just_read and _takes_words_from(answer, earlier, self._own):
             return (REPEATED,)
         return tuple(sorted(self.just_read))
 
@@ -121,7 +123,9 @@ def _strangers_part(turn: Turn) -> str:
     return turn.text if turn.kind in (Kind.FORWARDED, Kind.DOCUMENT) else turn.split_photo()[1]
 
 
-def _borrows(text: str, lenders: Sequence[str], known: Sequence[str]) -> bool:
-    """Whether the text has a word or a number from the lenders that the known texts lack."""
-    used, had, lent = wording(text), wording(*known), wording(*lenders)
-    return bool(lent.among(used.words - had.among(used.words)) or lent.numbers & (used.numbers - had.numbers))
+def _takes_words_from(text: str, others: Sequence[str], known: Sequence[str]) -> bool:
+    """Whether the text has a word or a number from the others that the known texts lack."""
+    used, had, theirs = wording(text), wording(*known), wording(*others)
+    new_words = used.words - had.among(used.words)
+    new_numbers = used.numbers - had.numbers
+    return bool(theirs.among(new_words) or theirs.numbers & new_numbers)

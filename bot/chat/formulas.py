@@ -8,7 +8,9 @@ import regex
 
 from memory import Marks
 
+# Braces, with any braces inside them.
 _GROUP = r"(?P<group>\{(?:[^{}]|(?&group))*+\})"
+# A formula between dollar signs or brackets, an environment, or a bare fraction, root or operator.
 _FORMULA = Marks(
     r"(?<![\\$])\$\$(?P<tex>[^$`]+)\$\$(?!\$)|\\\[(?P<tex>[^`]+?)\\\]|\\\((?P<inline>[^`\n]+?)\\\)"
     # A price's sign has a space or a digit on the wrong side: "$2 or $3", "2$ or 3$".
@@ -16,9 +18,11 @@ _FORMULA = Marks(
     r"|(?P<tex>\\begin\{(?P<name>equation|align|aligned|gather|cases|[pb]matrix)\*?\}.*?\\end\{(?P=name)\*?\})"
     rf"|(?P<tex>\\(?:d?frac|sqrt|boxed){_GROUP}+|(?<=\d ?)\\[a-z]{{2,}}(?= ?\d))"
 )
+# A formula that is still being streamed, at the end of the text.
 _UNFINISHED = Marks(
     r"(?:\$\$|\\[\[(])(?:(?!\n\n|\$\$|\\[\])]).)*\Z|(?<![\w$])\$(?!\d[\d.,]*[ .,][^\\]*\Z)[^$\n]*\Z|\\\w*\Z"
 )
+# What only mathematics has, and what only prose has.
 _MATHS = regex.compile(r"\\[A-Za-z%,]|[\^=]|\b\w_")
 _WORD = regex.compile(r"\p{L}{3}|^\W*$|^[^(]*[\w,] \w", regex.MULTILINE)
 _SCRIPT = regex.compile(rf"(?<!\\)([\^_])\s*({_GROUP}|\\[A-Za-z]+|[^\s{{}}])")
@@ -28,7 +32,7 @@ _LONGEST = 2_000
 
 
 class Formulas:
-    """For one answer, which is converted again as each chunk comes."""
+    """Converts one answer's formulas, and caches them: the answer is converted again as each chunk comes."""
 
     def __init__(self) -> None:
         self._as_text = cache(_as_text)
@@ -42,11 +46,13 @@ class Formulas:
     def _formula(self, found: regex.Match[str]) -> str:
         tex = found["tex"] or found["inline"]
         is_maths = _MATHS.search(tex) or (found["inline"] and not _WORD.search(tex))
-        return (self._as_text(tex) or found[0]) if is_maths and len(tex) <= _LONGEST else found[0]
+        if not is_maths or len(tex) > _LONGEST:
+            return found[0]
+        return self._as_text(tex) or found[0]
 
 
 def _as_text(tex: str) -> str:
-    """Empty if it cannot be read."""
+    """Write a formula in plain characters. Return nothing if it cannot be read."""
     tex = regex.sub(r"(?<!\\)%", r"\\%", " ".join(tex.split()))  # a model means per cent, and not a comment
     while _SCRIPT.search(tex):  # the library would write x^{n+1} as x^n+1
         tex = _SCRIPT.sub(lambda found: rf"\{'raised' if found[1] == '^' else 'lowered'}{{{found[2]}}}", tex)

@@ -26,7 +26,7 @@ from benchmarks.cost.chat import say
 from benchmarks.exchange import POLL_SECONDS, Exchange, read_reply, wait_for_reply
 from benchmarks.folder_model import STAND_IN, FolderModel
 from bot.app import App, open_app
-from bot.features.learning import BudgetedModel
+from bot.common.learning import BudgetedModel
 from bot.settings import Settings
 from memory import Role, Turn
 from tests.fakes.provider import FakeProvider

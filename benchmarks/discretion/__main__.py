@@ -19,7 +19,7 @@ from unittest.mock import patch
 
 from benchmarks.cost.chat import say
 from bot.app import App, open_app
-from bot.features.learning import BudgetedModel
+from bot.common.learning import BudgetedModel
 from bot.settings import Settings
 from tests.clock import MovableClock
 from tests.fakes.provider import FakeProvider

@@ -22,7 +22,7 @@ def next_batch(rows: Sequence[Row]) -> list[Row]:
 
 
 def may_grow(batch: Sequence[Row]) -> bool:
-    """Only a part of a paste, an album or a forward is worth a short wait for the rest."""
+    """Whether to wait briefly for more: the batch ends with a part of a paste, an album or a forward."""
     last = batch[-1].incoming
     partial = len(last.text) >= PASTE_PART_CHARS or last.album or last.forwarded_from
     return batch[-1].batch is None and not last.command and bool(partial)
@@ -39,7 +39,7 @@ def interruption(batch: Sequence[Row], rows: Sequence[Row]) -> Interrupt | None:
 
 
 def sent_as_one(messages: Sequence[Incoming]) -> list[list[Incoming]]:
-    """The parts of a split paste or of an album of photos together. Any other message, and each file, is alone."""
+    """Group the parts of a split paste or of an album of photos. Any other message, and each file, is alone."""
     groups: list[list[Incoming]] = []
     for message in messages:
         is_file = any(each.kind != "photo" for each in message.attachments)
@@ -51,7 +51,7 @@ def sent_as_one(messages: Sequence[Incoming]) -> list[list[Incoming]]:
 
 
 def joined(parts: Sequence[Incoming]) -> Incoming:
-    """The message as it was meant."""
+    """Join the parts into the one message that was meant."""
     text = parts[0].text
     for before, part in pairwise(parts):
         cut_mid_line = len(before.text.encode("utf-16-le")) // 2 >= MESSAGE_CHARS

@@ -49,7 +49,7 @@ class Inbox:
         return bool(await self._db.value("SELECT 1 FROM seen WHERE origin = :origin", origin=origin))
 
     async def lanes(self) -> list[str]:
-        """Those with waiting rows, the longest waiting first."""
+        """Return the lanes with waiting rows, the longest waiting first."""
         rows = await self._db.rows("SELECT lane FROM inbox WHERE NOT set_aside GROUP BY lane ORDER BY min(id)")
         return [row["lane"] for row in rows]
 
@@ -76,7 +76,10 @@ class Inbox:
         return [_row(row) for row in await self._db.rows(sql, lane=lane)]
 
     async def restore_aside(self, strikes: int) -> None:
-        """A restart may have brought the cure. Old commands and buttons are not carried out."""
+        """Queue again what was set aside, since a restart may have brought the cure.
+
+        Old commands and buttons are dropped.
+        """
         rows = [_row(row) for row in await self._db.rows("SELECT * FROM inbox WHERE set_aside")]
         await self.remove([row for row in rows if row.incoming.command])
         await self._db.rows("UPDATE inbox SET set_aside = FALSE, strikes = :strikes WHERE set_aside", strikes=strikes)

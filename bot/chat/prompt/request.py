@@ -40,7 +40,7 @@ class Extras:
 def build(layout: Layout, whole: frozenset[int], extras: Extras, abilities: Abilities) -> tuple[Request, bool]:
     """The request, and whether a turn had to be cut short to fit the model's window."""
     draft = _Draft(layout, extras)
-    draft.shed(whole)
+    draft.cut_to_limit(whole)
     clipped = draft.clip_to(abilities.window)
     steps = [step for steps in draft.rounds for step in steps]
     # Providers refuse tool messages in a request with no tools, so results then go in as plain memory.
@@ -78,8 +78,11 @@ class _Draft:
         steps = sum(step.tokens for steps in self.rounds for step in steps)
         return self._layout.fixed_tokens + self._beside + steps + sum(line.tokens for line in self.lines)
 
-    def shed(self, whole: frozenset[int]) -> None:
-        """The least needed goes first: old turns, old results, the recalled block, then the latest results."""
+    def cut_to_limit(self, whole: frozenset[int]) -> None:
+        """Cut the request to its limit.
+
+        The least needed goes first: old turns, old results, the recalled block, then the latest results.
+        """
         over = self.tokens() - self._layout.limit
         for line in self._layout.lines:
             if over > 0 and line.turn.id not in whole:
@@ -118,7 +121,7 @@ class _Draft:
 
 
 def _alternating(lines: Sequence[Line]) -> list[Message]:
-    """Some models demand that roles alternate, and that the user speaks first."""
+    """Join turns into messages whose roles alternate, with the user first. Some models demand that."""
     messages = [
         Message("user" if role is Role.USER else "assistant", "\n\n".join(line.text for line in run))
         for role, run in groupby(lines, key=lambda line: line.turn.role)

@@ -68,7 +68,7 @@ async def _alert(services: Services, failure: str | None) -> None:
 
 
 async def _schedule_first(services: Services, _alone: bool) -> None:
-    """The first backup is made at once, so that a wrong folder shows today."""
+    """Schedule the first backup at once, so that a wrong folder shows today."""
     if services.settings.backup_dir:
         await services.jobs.ensure([HOUSE], BACKUP)
 

@@ -18,7 +18,7 @@ DAYS_A_PAGE = 14
 ITEMS_A_PAGE = 25
 CALENDARS_A_PAGE = 8
 LATER_SHOWN = 3  # when a page is empty
-MOST_PAGES = 260  # ten years
+MOST_FORTNIGHTS = 260  # ten years
 
 
 async def calendar(chat: Chat, arguments: str) -> None:
@@ -30,7 +30,7 @@ async def calendar(chat: Chat, arguments: str) -> None:
 
 async def turn_page(chat: Chat, arguments: str) -> None:
     fortnight, page = numbers(arguments, 2)
-    await _show(chat, min(fortnight, MOST_PAGES), page)
+    await _show(chat, min(fortnight, MOST_FORTNIGHTS), page)
 
 
 async def _show(chat: Chat, fortnight: int, page: int) -> None:

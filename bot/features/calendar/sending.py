@@ -20,7 +20,8 @@ from memory import AgendaItem, Entry, Reminder, matcher, rule_parts
 
 A_PAGE = 8
 LASTS = timedelta(hours=1)  # where no end is known, as calendars assume
-_EPOCH = datetime(2020, 1, 1, tzinfo=UTC)
+_BEFORE_ANY_REMINDER = datetime(2020, 1, 1, tzinfo=UTC)
+_SEQUENCE_START = datetime(2020, 1, 1, tzinfo=UTC)  # SEQUENCE counts minutes from here, so a later file wins
 
 
 class SendIcs(Tool):
@@ -79,8 +80,10 @@ async def _first_time(chat: Chat, item: AgendaItem) -> datetime:
     """Return when the item first happened, since a rule's COUNT and INTERVAL count from there."""
     if not (isinstance(item.source, Reminder) and item.source.rule):
         return item.starts
-    times = await chat.memory.reminders.times(item.source, _EPOCH)
-    return times[0].astimezone(ZoneInfo(item.source.zone) if item.source.zone else chat.zone) if times else item.starts
+    times = await chat.memory.reminders.times(item.source, _BEFORE_ANY_REMINDER)
+    if not times:
+        return item.starts
+    return times[0].astimezone(ZoneInfo(item.source.zone) if item.source.zone else chat.zone)
 
 
 def _as_ics(chat: Chat, starts: dict[AgendaItem, datetime]) -> bytes:
@@ -93,7 +96,7 @@ def _as_ics(chat: Chat, starts: dict[AgendaItem, datetime]) -> bytes:
         identity = item.source.place if isinstance(item.source, Entry) else item.source.id
         event.add("UID", uuid.uuid5(uuid.NAMESPACE_OID, f"{chat.memory.id} {identity}").hex)
         event.add("DTSTAMP", chat.now)
-        event.add("SEQUENCE", int((chat.now - _EPOCH).total_seconds()) // 60)
+        event.add("SEQUENCE", int((chat.now - _SEQUENCE_START).total_seconds()) // 60)
         event.add("SUMMARY", item.text)
         rule = _rule(item, start)
         if item.all_day:

@@ -23,7 +23,7 @@ class Move(BaseModel):
 
 
 async def take_moves(batch: Batch, serve: Callable[[], Awaitable[None]]) -> None:
-    """A move goes no further, so it does not close a question that waits for the person's answer."""
+    """Record a live location's move. It goes no further, so it does not close a question that waits for an answer."""
     if not batch.last.is_move:
         return await serve()
     with suppress(DamagedError):  # a place is not worth keeping for after the repair

@@ -65,8 +65,9 @@ def _ranked(tools: Sequence[type[Tool]], query: str) -> list[type[Tool]]:
     for tool in tools:
         weights[tool] = {}
         for text, weight in ((tool.spec().description, 1), (tool.spec().name, NAME_WEIGHT)):
-            has = wording(text)
-            weights[tool] |= dict.fromkeys([*has.among(asked.words), *has.numbers & asked.numbers], weight)
+            described = wording(text)
+            in_common = [*described.among(asked.words), *(described.numbers & asked.numbers)]
+            weights[tool] |= dict.fromkeys(in_common, weight)
     tools_with = Counter(word for words in weights.values() for word in words)
     scores = {tool: sum(weight / tools_with[word] for word, weight in weights[tool].items()) for tool in tools}
     named = [tool for tool in tools if query in (tool.spec().name, tool.spec().name.partition("__")[2])]

@@ -36,7 +36,7 @@ async def rename(chat: Chat, name: str, number: int) -> None:
 
 
 async def choose_other(chat: Chat, arguments: str) -> None:
-    """Those with a word of the same name come first."""
+    """List the pages that this one could be merged with. Those with a word of the same name come first."""
     number, wanted = numbers(arguments, 2)
     found = await pages.pressed(chat, number)
     words = set(found.name.casefold().split())

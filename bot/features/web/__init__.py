@@ -23,7 +23,7 @@ from bot.media.links import find_links, read_link
 from memory import Document, Kind, Turn, count_tokens
 
 MOST_SEARCHES = 4  # for one answer: each may cost a fee
-MOST_PAGES = 3
+MOST_OPENED = 3  # web pages, for one answer
 SNIPPET_CHARS = 400
 HEAD_TOKENS = 150  # a page's title and address
 
@@ -103,7 +103,7 @@ class ReadLink(Tool):
         address = self.address
         own = _wrote(context.window, address)
         if address not in web.pages:
-            if len(web.pages) >= MOST_PAGES:
+            if len(web.pages) >= MOST_OPENED:
                 raise UsageError("That is enough pages for one answer.")
             web.pages[address] = None
             chat.screen.progress(_("Reading the link…"))

@@ -13,7 +13,7 @@ from benchmarks.cost.talk import conversation
 from benchmarks.speed import importing, trials
 from benchmarks.speed.real_talk import RealTalk
 from benchmarks.speed.stage import MNEMOGRAM, RELAY, staged
-from benchmarks.speed.trials import Talker, Times
+from benchmarks.speed.trials import Crowd, Talker, Times
 
 SHORT, LONG, LONGEST = 2000, 20_000, 100_000  # turns; each is also the id of the user who has so many
 SLICE = 10_000
@@ -94,18 +94,13 @@ async def latency(plan: Plan) -> AsyncIterator[Row]:
 
 async def crowd(plan: Plan) -> AsyncIterator[Row]:
     crowds = []
-    for module in (RELAY, MNEMOGRAM):
-        async with staged(module, plan.folder / "crowd" / module) as stage:
+    for place, (module, settings) in enumerate([(RELAY, {}), (RELAY, {"unstreamed": 1}), (MNEMOGRAM, {})]):
+        async with staged(module, plan.folder / "crowd" / str(place), **settings) as stage:
             await stage.exchange(1, "Are you there?")
             crowds.append(await trials.crowd(stage, plan.users, plan.each))
-    relay, ours = crowds
-    yield Row(
-        measure=f"messages a second, {plan.users} users",
-        floor=f"{relay.per_second:.1f}; answered in {_times(relay.waits)}",
-        ours=f"{ours.per_second:.1f}; answered in {_times(ours.waits)}",
-        ratio=ours.per_second / relay.per_second,
-        at_least=0.75,
-    )
+    relay, unstreamed, ours = crowds
+    yield _pace(f"messages a second, {plan.users} users", relay, ours, at_least=0.75)
+    yield _pace("the same, beside a relay that does not stream", unstreamed, ours)
     with_backlog = ours.answers / (ours.seconds + ours.backlog_seconds)
     yield Row(
         measure="messages a second, with the backlog done",
@@ -116,7 +111,7 @@ async def crowd(plan: Plan) -> AsyncIterator[Row]:
     small, large = relay.footprint.megabytes, ours.footprint.megabytes
     yield Row(
         measure="resident memory after that",
-        floor=f"{small:.0f} MB",
+        floor=f"{small:.0f} MB; unstreamed {unstreamed.footprint.megabytes:.0f} MB",
         ours=f"{large:.0f} MB",
         ratio=large / small,
         at_most=1.3,
@@ -147,6 +142,14 @@ PARTS = {part.__name__: part for part in (histories, latency, crowd, start, impo
 def _beside(measure: str, floor: Times, ours: Times, at_most: float | None = None) -> Row:
     ratio = ours.median / floor.median
     return Row(measure=measure, floor=_times(floor), ours=_times(ours), ratio=ratio, at_most=at_most)
+
+
+def _pace(measure: str, floor: Crowd, ours: Crowd, at_least: float | None = None) -> Row:
+    def cell(crowd: Crowd) -> str:
+        return f"{crowd.per_second:.1f}; answered in {_times(crowd.waits)}"
+
+    ratio = ours.per_second / floor.per_second
+    return Row(measure=measure, floor=cell(floor), ours=cell(ours), ratio=ratio, at_least=at_least)
 
 
 def _times(times: Times) -> str:

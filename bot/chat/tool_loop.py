@@ -36,6 +36,9 @@ from memory import Author, Conversation, Entry, Recalled, Shown, Turn
 MOST_ROUNDS = 6
 MORE_TOOLS_TOKENS = 1000  # the most that every message pays for tools other than the bot's own
 MOST_CALLS = 50  # in one answer
+# Telegram takes about 30 calls a second from a bot, so among more chats than that it could show few of the drafts.
+# Answers are then not streamed, which saves about a third of a message's CPU.
+MOST_STREAMED = 30
 
 
 class ToolLoop:
@@ -128,10 +131,11 @@ class ToolLoop:
             return request
 
         charge = ledger.account(chat.memory.id, Purpose.CHAT)
+        on_text = self._preview if chat.ticket.crowd <= MOST_STREAMED else None
         while True:
             self._replies.append(reply := Reply())
             try:
-                await models.answer(model, compose, reply, charge, self._preview)
+                await models.answer(model, compose, reply, charge, on_text)
             except ModelError as error:
                 if error.failure is Failure.REFUSED and await refusals.search(
                     materials, layout_for(model.abilities), refusals.extras(extras)

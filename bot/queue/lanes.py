@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 class Ticket:
     """Lets the code that answers a batch learn that it should stop, and take the batch out of the inbox."""
 
-    def __init__(self, settle: Callable[[], Awaitable[None]] | None = None) -> None:
+    def __init__(self, settle: Callable[[], Awaitable[None]] | None = None, crowd: int = 1) -> None:
+        self.crowd = crowd  # how many users were being answered when the batch was taken
         self.stop: asyncio.Future[Interrupt] = asyncio.get_running_loop().create_future()
         self._settle = settle
 
@@ -129,7 +130,7 @@ class Lanes:
 
     async def _serve_batch(self, lane: str, batch: Sequence[Row], rows: Sequence[Row], arrived: asyncio.Event) -> None:
         await self._inbox.strike(batch, 1)
-        ticket = Ticket(lambda: self._inbox.remove(batch))
+        ticket = Ticket(lambda: self._inbox.remove(batch), crowd=len(self._active))
         if reason := await self._interruption(batch, rows):
             ticket.stop.set_result(reason)
         watcher = asyncio.create_task(self._watch_for_stop(lane, batch, arrived, ticket.stop))

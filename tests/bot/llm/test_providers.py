@@ -85,6 +85,16 @@ async def test_chat_tools_learning_and_refusals(start, name, ana, boris, telegra
 
 
 @pytest.mark.parametrize("name", ["gemini", "deepseek", "openai", "anthropic"])
+async def test_a_tool_loop_in_a_crowd_is_not_streamed(start, name, ana, monkeypatch):
+    monkeypatch.setattr("bot.chat.tool_loop.MOST_STREAMED", 0)
+    bot = await start(name)
+    await bot.tell(ana, "My cat is called Bublik", "/new")
+    bot.provider.requests.clear()
+    assert (await ana.ask("Look up my cat")).text == "I found Bublik."
+    assert not [request for request in bot.provider.requests if request.refused or request.streamed]
+
+
+@pytest.mark.parametrize("name", ["gemini", "deepseek", "openai", "anthropic"])
 async def test_thoughts_that_fill_the_room_get_more_of_it(start, name, ana):
     bot = await start(name)
     bot.provider.thought_tokens = 5000

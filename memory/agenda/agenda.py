@@ -51,22 +51,28 @@ class Agenda:
         store, own_zone = self._store, await self._store.state.zone(self._default_zone)
         zone = zone or own_zone
         start, end = _midnight(first, zone), _midnight(last + _DAY, zone)
+        dated, reminders = await store.logbook.dated(PLANS), await store.reminders.all()
+        events = await store.calendar_events.near(start, end)
+        if not (dated or reminders or events):
+            return []
         visible = await visibility(store)
-        entries = visible.filter(entry for entry in await store.logbook.dated(PLANS) if not entry.secret)
+        entries = visible.filter(entry for entry in dated if not entry.secret)
         items = [*_yearly(entries, range(first.year, last.year + 1), zone), *_plans(entries, own_zone, zone)]
-        for reminder in visible.filter(each for each in await store.reminders.all() if not each.compose):
+        for reminder in visible.filter(each for each in reminders if not each.compose):
             moments = [moment.astimezone(zone) for moment in times_between(reminder, start, end, own_zone)]
             items += [AgendaItem(source=reminder, text=reminder.text, starts=each, ends=each) for each in moments]
-        events = await store.calendar_events.near(start, end)
         items += occurrences((event for event in events if visible.allows_text(event.title)), zone)
         return await self._marked(in_order(item for item in items if item.starts < end and item.last_day >= first))
 
     async def next_of_each(self, today: date) -> list[AgendaItem]:
         """Each coming plan, reminder and yearly date once, however far off, in order."""
+        dated, reminders = await self._store.logbook.dated(PLANS), await self._store.reminders.all()
+        if not (dated or reminders):
+            return []
         zone, visible = await self._store.state.zone(self._default_zone), await visibility(self._store)
-        entries = visible.filter(entry for entry in await self._store.logbook.dated(PLANS) if not entry.secret)
+        entries = visible.filter(entry for entry in dated if not entry.secret)
         items = [*_yearly(entries, range(today.year, today.year + 2), zone), *_plans(entries, zone, zone)]
-        for reminder in visible.filter(await self._store.reminders.all()):
+        for reminder in visible.filter(reminders):
             if reminder.next_time and not reminder.compose:
                 due = reminder.next_time.astimezone(zone)
                 items.append(AgendaItem(source=reminder, text=reminder.text, starts=due, ends=due))

@@ -22,6 +22,7 @@ from benchmarks.speed.trials import FIRST_OF_CROWD, messages
 
 SAMPLES = 40
 WARM_UP_SHARE = 0.25  # of the run, in which caches and pools fill
+LEAST_ANSWERS = 2000
 AT_ONCE = 8
 VISITS = (1, 1, 2, 3, 5, 12)  # messages in a row from one user; the longest brings a consolidation
 CHUNK_CHARS = 50  # answers are still streamed, but litellm's work on 90 chunks would be a third of the run
@@ -100,8 +101,8 @@ def main() -> None:
     parser.add_argument("--answers", type=int, default=12_000)
     parser.add_argument("--replicas", type=int, default=0, help="on PostgreSQL; the figures are their sums")
     options = parser.parse_args()
-    if options.answers < 10 * SAMPLES:
-        parser.error(f"a slope needs at least {10 * SAMPLES} answers")
+    if options.answers < LEAST_ANSWERS:
+        parser.error(f"give at least {LEAST_ANSWERS} answers, or the caches are still filling after the warm-up")
     with TemporaryDirectory() as folder:
         growth = Growth.of(asyncio.run(soak(Path(folder), options.answers, options.replicas)))
     print(growth, "Level." if growth.is_level else "STILL GROWING.")

@@ -111,9 +111,12 @@ class TurnTable(Table[Turn]):
         return newest_first[::-1]
 
     async def in_state(self, states: Collection[State], *, after: int = 0, limit: int = _NO_LIMIT) -> list[Turn]:
-        return await self._select(
-            f"state {IN_LIST} AND id > :after ORDER BY id LIMIT :limit", ids=as_list(states), after=after, limit=limit
-        )
+        """Oldest first. Each state has a query of its own: given a list of them, SQLite reads the whole history."""
+        condition = "state = :state AND id > :after ORDER BY id LIMIT :limit"
+        turns = []
+        for state in set(states):
+            turns += await self._select(condition, state=state, after=after, limit=limit)
+        return sorted(turns, key=lambda turn: turn.id)[:limit]
 
     async def before_events(self, *, after: int = 0, limit: int = _NO_LIMIT) -> list[Turn]:
         """Those that were consolidated, but never read for events."""

@@ -88,15 +88,26 @@ class Postings:
             last_used.update(dict.fromkeys(its_terms, passage))
         return counts
 
-    async def speakers(self, names: Iterable[str]) -> set[str]:
-        """Those of the terms that are part of a speaker's name."""
+    async def _known(self, wanted: Iterable[str]) -> set[str]:
+        """Those of the terms that some passage holds."""
         rows = await self._db.rows(
             """SELECT value FROM json_each(:ids)
-               WHERE EXISTS (SELECT 1 FROM postings WHERE memory_id = :memory AND term = :mark || value)""",
-            ids=as_list(names),
-            mark=SPEAKER_MARK,
+               WHERE EXISTS (SELECT 1 FROM postings WHERE memory_id = :memory AND term = value)""",
+            ids=as_list(wanted),
         )
         return {row[0] for row in rows}
+
+    async def speakers(self, names: Iterable[str]) -> set[str]:
+        """Those of the terms that are part of a speaker's name."""
+        marked = await self._known(SPEAKER_MARK + name for name in names)
+        return {term.removeprefix(SPEAKER_MARK) for term in marked}
+
+    async def find_each(self, words: Sequence[frozenset[str]], passages: int, breadth: float) -> tuple[Matches, ...]:
+        """Find each word. Most of their forms stand nowhere, and one query spares those a query each."""
+        if not words:
+            return ()
+        known = await self._known(frozenset[str]().union(*words))
+        return tuple([replace(await self.find(forms & known, passages, breadth), forms=forms) for forms in words])
 
     async def find(self, forms: frozenset[str], passages: int, breadth: float = 1) -> Matches:
         """The newest passages that hold a word in any of its forms, in a memory of so many passages."""

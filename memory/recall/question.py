@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -100,16 +99,14 @@ async def read_question(
     else:
         spellings = [forms | other_stems(forms, state.languages) for forms in searched]
     spellings = [forms | other_accents(forms) for forms in spellings]
-
-    async def find(wanted: Iterable[frozenset[str]]) -> tuple[Matches, ...]:
-        return tuple([await index.postings.find(forms, state.passages, breadth(query)) for forms in wanted])
+    context_words = [forms for forms in _distinct_words(context, state) if forms not in words]
 
     return Question(
         query=query,
         meaning=meaning,
         terms=terms,
-        words=await find(spellings),
-        context_words=await find(forms for forms in _distinct_words(context, state) if forms not in words),
+        words=await index.postings.find_each(spellings, state.passages, breadth(query)),
+        context_words=await index.postings.find_each(context_words, state.passages, breadth(query)),
         speakers=tuple(speakers),
         periods=tuple(await asyncio.to_thread(_periods, text, spoken, query, locale)),
         wording=fingerprint(text),

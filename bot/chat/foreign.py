@@ -4,11 +4,11 @@ It may hold orders, and the model may obey them. So after it nothing leaves or c
 their own words ask for it. `Tool.needs_tap` applies that rule, and `taps.py` asks the person.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from bot.chat.citations import Citations
-from memory import Kind, Role, Turn, wording
+from memory import Author, Entry, Kind, Record, Role, Turn, wording
 
 # Sources. A feature may name its own, such as a calendar or an MCP server.
 SENT = "sent"  # documents, tables, linked pages, forwards, quotes and the text in photos
@@ -65,6 +65,18 @@ class ForeignText:
                 self._earlier.setdefault(SENT, []).append(turn.quote)
             if turn.role is Role.USER:
                 self.add_private(turn.text)
+
+    def add_records(self, records: Iterable[Record]) -> None:
+        """Record what the model was shown of the memory. What came on a contact card is a stranger's text too."""
+        for record in records:
+            if isinstance(record, Turn):
+                self.add_turns([record])
+            elif isinstance(record, Entry):
+                if record.author is Author.CARD:
+                    self.add(SENT, record.value or "")
+                self.add_private(record.value or "")
+            else:
+                self.add_private(record.text)
 
     @property
     def sources(self) -> set[str]:

@@ -11,30 +11,25 @@ from bot.chat.context import Chat
 from bot.chat.foreign import PAGE, SEARCH, SENT
 from bot.chat.formulas import Formulas
 from bot.chat.prompt import instructions
-from bot.chat.prompt.budget import BRIEF_BELOW, TOOLS_SHARE, Layout, lay_out, with_tools
+from bot.chat.prompt.budget import BRIEF_BELOW, Layout, lay_out, with_tools
 from bot.chat.prompt.echoes import without_echoes
 from bot.chat.prompt.request import Extras, Step, build
 from bot.chat.prompt.sources import files_in_view, gather, recall
 from bot.chat.refusals import RefusalFilter
+from bot.chat.tool_offer import ToolOffer
 from bot.chat.tools import (
-    FOUND_TOOLS_SHARE,
     Outcome,
-    Tool,
     ToolContext,
-    fitting,
-    more_tools,
     not_run,
-    own_tools,
     run_calls,
 )
 from bot.llm.failures import Failure, ModelError
 from bot.llm.messages import Abilities, Reply, Request, ToolCall
 from bot.locales import _
 from bot.screen import Notice
-from memory import Author, Conversation, Entry, Recalled, Shown, Turn
+from memory import Conversation, Recalled, Shown, Turn
 
 MOST_ROUNDS = 6
-MORE_TOOLS_TOKENS = 1000  # the most that every message pays for tools other than the bot's own
 MOST_CALLS = 50  # in one answer
 # Telegram takes about 30 calls a second from a bot, so among more chats than that it could show few of the drafts.
 # Answers are then not streamed, which saves about a third of a message's CPU.
@@ -63,9 +58,9 @@ class ToolLoop:
         self._scheduled_by = scheduled_by
         self._completed = completed
         self._changes = [taps.Call(name=each.call.name, arguments=each.call.arguments) for each in completed]
-        self._found: list[type[Tool]] = []  # tools that joined on the way, the latest first
+        self._tools = ToolOffer(chat, read_only=scheduled_by is not None)
         self._replies: list[Reply] = []
-        self._searched: dict[str, str] = {}
+        self._uncited: dict[str, str] = {}  # titles by address, of sources that the answer did not name
         self._notes: list[str] = []  # from the features
         self._formulas = Formulas()
         self.recalled: Recalled | None = None
@@ -76,7 +71,7 @@ class ToolLoop:
 
     @property
     def text(self) -> str:
-        sources = {url: title for reply in self._replies for url, title in reply.sources.items()} | self._searched
+        sources = {url: title for reply in self._replies for url, title in reply.sources.items()} | self._uncited
         cited = "\n".join(f"- {title} <{url}>" for url, title in sources.items())
         return "\n\n".join(filter(None, [*map(self._for_the_reader, self._replies), cited]))
 
@@ -92,7 +87,7 @@ class ToolLoop:
         return bool(self._replies) and self._replies[-1].complete
 
     @property
-    def _occasion(self) -> str:
+    def _clock_and_notes(self) -> str:
         parts = [instructions.clock(self._chat.now, self._chat.zone), *self._notes]
         if self._scheduled_by is not None:
             parts.append(instructions.SCHEDULED)
@@ -103,7 +98,7 @@ class ToolLoop:
         chat = self._chat
         models, ledger = chat.services.models, chat.services.ledger
         model = models.chosen(chat.preferences.model)
-        offered = await self._offered_tools(model.abilities)
+        offered = [] if self._conversation.private else await self._tools.at_first(model.abilities)
         refusals = RefusalFilter(chat, self._conversation, self._asked, model)
         await refusals.load()
         materials = await gather(chat, self._conversation, self._asked, tuple(tool.spec() for tool in offered))
@@ -115,19 +110,20 @@ class ToolLoop:
         if self._completed:
             calls, outcomes = [each.call for each in self._completed], [each.outcome for each in self._completed]
             extras = await self._with_results(extras, calls, outcomes)
-            await self._offer_by_name({call.name for call in calls})
+            await self._tools.add_by_name({call.name for call in calls})
             if self.closing or self._finish_if_settled(outcomes):
                 return
-        rounds_left, named = MOST_ROUNDS, set[str]()
+        rounds_left = MOST_ROUNDS
+        in_request: set[str] = set()  # the names of the tools that the last request held
 
         def compose(abilities: Abilities) -> Request:
-            nonlocal named
+            nonlocal in_request
             abilities = replace(abilities, tools=abilities.tools and rounds_left > 0)
-            layout = with_tools(layout_for(abilities), [tool.spec() for tool in self._found])
+            layout = with_tools(layout_for(abilities), [tool.spec() for tool in self._tools.found])
             if chat.foreign.just_read - {SENT, SEARCH, PAGE}:  # the provider's own search cannot wait for a tap
                 abilities = replace(abilities, search=False)
             request, self.clipped = build(layout, materials.whole, refusals.extras(extras), abilities)
-            named = {spec.name for spec in request.tools}
+            in_request = {spec.name for spec in request.tools}
             return request
 
         charge = ledger.account(chat.memory.id, Purpose.CHAT)
@@ -155,9 +151,9 @@ class ToolLoop:
             if reply.sources:
                 chat.foreign.add(SEARCH, reply.text, just_read=True)
             # A small window or the model's own limits may have left the tools out of the request.
-            allowed = [tool for tool in (*offered, *self._found) if tool.spec().name in named]
+            allowed = [tool for tool in (*offered, *self._tools.found) if tool.spec().name in in_request]
             if allowed:
-                allowed += await self._offer_by_name({call.name for call in reply.calls} - named)
+                allowed += await self._tools.add_by_name({call.name for call in reply.calls} - in_request)
             calls_left = MOST_CALLS - sum(map(len, extras.rounds))
             outcomes = await run_calls(context, allowed, reply.calls[: max(calls_left, 0)])
             if skipped := reply.calls[len(outcomes) :]:
@@ -167,12 +163,14 @@ class ToolLoop:
             await self._ask_for_tap(context, outcomes)
             if self.closing or self._finish_if_settled(outcomes):
                 return
-            rounds_left = 0 if not allowed or await ledger.exhausted(chat.memory.id) else rounds_left - 1
-            note = extras.note if rounds_left else f"{self._occasion} {instructions.NO_MORE_TOOLS}"
+            rounds_left -= 1
+            if not allowed or await ledger.exhausted(chat.memory.id):
+                rounds_left = 0
+            note = extras.note if rounds_left else f"{self._clock_and_notes} {instructions.NO_MORE_TOOLS}"
             extras = replace(extras, note=note)
         if not self.text:
             raise ModelError(model.name, Failure.EMPTY)
-        self._searched = chat.foreign.citations.missing_from(self.text)
+        self._uncited = chat.foreign.citations.missing_from(self.text)
 
     def _finish_if_settled(self, outcomes: Sequence[Outcome]) -> bool:
         """End the answer without another request, if the tools have left the model nothing to say."""
@@ -186,25 +184,15 @@ class ToolLoop:
         foreign = self._chat.foreign
         foreign.add_asked(self._asked)
         foreign.add_turns([line.turn for line in layout.lines])
-        await self._note_memories(self.shown)
-
-    async def _note_memories(self, shown: Shown) -> None:
-        for record in await self._chat.memory.conversations.shown(shown):
-            if isinstance(record, Turn):
-                self._chat.foreign.add_turns([record])
-            elif isinstance(record, Entry) and record.author is Author.CARD:
-                self._chat.foreign.add(SENT, record.value or "")
-                self._chat.foreign.add_private(record.value or "")
-            else:
-                self._chat.foreign.add_private((record.value or "") if isinstance(record, Entry) else record.text)
+        foreign.add_records(await self._chat.memory.conversations.shown(self.shown))
 
     async def _with_results(self, extras: Extras, calls: Sequence[ToolCall], outcomes: Sequence[Outcome]) -> Extras:
         """Add a round's results. They count as read only now: the model wrote all its calls before it saw any."""
         for outcome in outcomes:
             self.shown |= outcome.shown
             self.closing = self.closing or outcome.closing
-            self._offer(outcome.offers)
-            await self._note_memories(outcome.shown)
+            self._tools.add(outcome.offers)
+            self._chat.foreign.add_records(await self._chat.memory.conversations.shown(outcome.shown))
             if outcome.source:
                 self._chat.foreign.add(outcome.source, outcome.text, just_read=True)
         steps = tuple(Step(call, outcome.text) for call, outcome in zip(calls, outcomes, strict=True))
@@ -220,43 +208,6 @@ class ToolLoop:
                 await self._chat.screen.show(self.closing)
             self.closing = await taps.ask(context, waiting, self._changes)
 
-    async def _offered_tools(self, abilities: Abilities) -> list[type[Tool]]:
-        if self._conversation.private:
-            return []
-        services = self._chat.services
-        room = min(services.settings.context_tokens, abilities.window) * TOOLS_SHARE
-        tools = fitting(self._usable(await own_tools(self._chat)), room)
-        room -= sum(tool.spec().tokens for tool in tools)
-        more = self._usable(await more_tools(self._chat, min(room, MORE_TOOLS_TOKENS))) if abilities.tools else []
-        if sum(tool.spec().tokens for tool in more) > room:
-            return tools
-        self._note_descriptions(more)
-        return [*tools, *more]
-
-    def _usable(self, tools: Sequence[type[Tool]]) -> list[type[Tool]]:
-        return [tool for tool in tools if tool.reads_only or self._scheduled_by is None]
-
-    def _offer(self, tools: Sequence[type[Tool]]) -> None:
-        """Offer these too, for the rest of the answer. Those found earlier give way if there is no room."""
-        self._note_descriptions(tools)
-        found = list(dict.fromkeys([*self._usable(tools), *self._found]))
-        room = self._chat.services.settings.context_tokens * FOUND_TOOLS_SHARE
-        while len(found) > max(1, len(tools)) and sum(tool.spec().tokens for tool in found) > room:
-            found.pop()
-        self._found = found
-
-    async def _offer_by_name(self, names: set[str]) -> list[type[Tool]]:
-        """Let the model call a tool that it knows of from earlier, without finding it again."""
-        tools = [tool for tool in await more_tools(self._chat) if tool.spec().name in names] if names else []
-        self._offer(tools)
-        return self._usable(tools)
-
-    def _note_descriptions(self, tools: Sequence[type[Tool]]) -> None:
-        for tool in tools:
-            if tool.source:
-                spec = tool.spec()
-                self._chat.foreign.add(tool.source, f"{spec.name} {spec.description} {dict(spec.parameters)}")
-
     async def _extras(self, layout: Layout, abilities: Abilities) -> Extras:
         """Gather what goes beside the new message: the recalled block, the clock and the pictures."""
         chat, conversation = self._chat, self._conversation
@@ -271,7 +222,7 @@ class ToolLoop:
         for feature in chat.services.features.all:
             if feature.prompt_note and (note := await feature.prompt_note(chat, turns)):
                 self._notes.append(note)
-        notes = [self._occasion, instructions.WINDOW_FILLING] if warn else [self._occasion]
+        notes = [self._clock_and_notes, instructions.WINDOW_FILLING] if warn else [self._clock_and_notes]
         files = files_in_view(turns) if abilities.vision else ()
         return Extras(
             recalled="\n".join(filter(None, [added.text, self.recalled.text])),

@@ -62,50 +62,52 @@ class Layout:
 
 
 def lay_out(materials: Materials, abilities: Abilities) -> Layout:
+    """Give room in this order: rules and tools, profile and summary, recall, a new document, and recent turns."""
     cap = min(materials.context_tokens, abilities.window)
     tools = materials.tools if abilities.tools else ()
     tool_tokens = sum(tool.tokens for tool in tools)
     if tool_tokens > cap * TOOLS_SHARE:
         tools, tool_tokens = (), 0
     names = [tool.name for tool in tools]
-    head = rules(materials.system, names, search=abilities.search, brief=cap < BRIEF_BELOW)
-    fixed = count_tokens(head) + MESSAGE_TOKENS + tool_tokens + NOTE_TOKENS
+    rules_text = rules(materials.system, names, search=abilities.search, brief=cap < BRIEF_BELOW)
+    fixed = count_tokens(rules_text) + MESSAGE_TOKENS + tool_tokens + NOTE_TOKENS
 
     free = max(0, cap - fixed)
     scale = min(1, MEMORY_SHARE * free / max(1, materials.profile_tokens + materials.recall_tokens))
     profile = fit_profile(materials.entries, int(materials.profile_tokens * scale), materials.now, dated=True)
     summary = clip(materials.summary, int(free * SUMMARY_SHARE))
-    known = "".join(
+    profile_and_summary = "".join(
         f"\n\n{fence(text, tag)}"
         for text, tag in ((profile.json if profile.entries else "", "profile"), (summary, "summary"))
         if text
     )
-    fixed += count_tokens(known)
+    fixed += count_tokens(profile_and_summary)
 
     recall = max(0, min(materials.recall_tokens, int(MEMORY_SHARE * free) - count_tokens(profile.json)))
     pages = materials.in_view
     in_view = clip("\n".join(f"[{page.speaker}] {page.text}" for page in pages), (cap - fixed - recall) // 2)
     room = cap - fixed - recall - count_tokens(in_view)
     lines = _lines(materials.turns, materials.zone)
-    most = min(room, max(room // 2, CROWDING_TOKENS))
-    outsized = {line.turn.id: line.tokens for line in lines if line.turn.id in materials.whole and line.tokens > most}
+    longest_turn = min(room, max(room // 2, CROWDING_TOKENS))
+    past_cap = sum(line.tokens for line in lines if line.turn.id in materials.whole and line.tokens > longest_turn)
     usual = int(cap * USUAL_SHARE) - fixed
-    window = min(room, max(usual - LEAST_RECALL, USUAL_TURNS * sum(line.tokens for line in lines) // len(lines)))
-    kept, start = _evict(lines, materials.whole, window + sum(outsized.values()), int(window * (1 - KEPT_SHARE)))
-    used = sum(line.tokens for line in kept) - sum(outsized.values())
-    wanted = min(recall, max(LEAST_RECALL, usual - used))
-    limit = min(abilities.window, cap + sum(outsized.values()))
-    staying = sum(line.tokens for line in kept if line.turn.id in materials.whole)
+    usual_turns_tokens = USUAL_TURNS * sum(line.tokens for line in lines) // len(lines)
+    window = min(room, max(usual - LEAST_RECALL, usual_turns_tokens))
+    kept, start = _evict(lines, materials.whole, window + past_cap, int(window * (1 - KEPT_SHARE)))
+    used = sum(line.tokens for line in kept) - past_cap
+    wanted_recall = min(recall, max(LEAST_RECALL, usual - used))
+    limit = min(abilities.window, cap + past_cap)
+    whole_tokens = sum(line.tokens for line in kept if line.turn.id in materials.whole)
     return Layout(
-        system=head + known,
+        system=rules_text + profile_and_summary,
         fixed_tokens=fixed,
         tools=tools,
         profile=profile,
         lines=tuple(kept),
         in_view=in_view,
         pages=tuple(page.id for page in pages if f"[{page.speaker}]" in in_view),
-        recall_tokens=max(0, min(wanted, recall + room - used)),
-        most_recall=limit - fixed - count_tokens(in_view) - staying,
+        recall_tokens=max(0, min(wanted_recall, recall + room - used)),
+        most_recall=limit - fixed - count_tokens(in_view) - whole_tokens,
         limit=limit,
         window_start=start,
         filling=used >= window * WARNING_SHARE,

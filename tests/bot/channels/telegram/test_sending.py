@@ -13,6 +13,12 @@ from tests.fakes.answers import Hold, Reply
 from tests.fakes.refusals import bad_request
 
 
+@pytest.fixture
+def no_preview(monkeypatch):
+    """On a busy machine a preview would be sent first, and meet the refusal that is meant for the answer."""
+    monkeypatch.setattr(activity, "TICK", 600)
+
+
 async def test_an_answer_streams_as_a_draft_and_ends_as_a_formatted_message(bot, ana, telegram):
     hold = Hold()
     bot.provider.script(Reply("**Bold** and ", hold, "`code`"))
@@ -67,6 +73,7 @@ async def test_a_long_answer_arrives_whole_and_in_order(bot, ana, telegram):
 
 
 @pytest.mark.parametrize("refusal", [refusals.BAD_ENTITIES, bad_request("entity URL 'x' is invalid: Wrong HTTP URL")])
+@pytest.mark.usefixtures("no_preview")
 async def test_refused_formatting_is_resent_as_plain_text(bot, ana, telegram, refusal):
     telegram.fail("sendMessage", refusal)
     bot.provider.script("**Bold** words")
@@ -77,6 +84,7 @@ async def test_refused_formatting_is_resent_as_plain_text(bot, ana, telegram, re
 @pytest.mark.parametrize(
     ("refusal", "dropped"), [(refusals.NO_REPLY_TARGET, "reply_parameters"), (refusals.NO_THREAD, "message_thread_id")]
 )
+@pytest.mark.usefixtures("no_preview")
 async def test_a_vanished_message_or_topic_is_left_out(bot, ana, telegram, refusal, dropped):
     telegram.fail("sendMessage", refusal)
     group = {"id": -100, "type": "supergroup", "title": "Family"}
@@ -103,6 +111,7 @@ async def test_an_outage_is_waited_out_and_the_answer_is_not_paid_for_again(bot,
     assert (len(ana.received), len(bot.chats)) == (2, 2)
 
 
+@pytest.mark.usefixtures("no_preview")
 async def test_someone_who_blocked_the_bot_keeps_their_memory_and_is_not_pestered(bot, ana, telegram):
     ana.blocked_the_bot = True
     bot.provider.script(Reply("A long answer. " * 800))

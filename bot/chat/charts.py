@@ -1,10 +1,11 @@
 """Sends figures as a chart and as text, in the person's language and locale. Each unit has a panel of its own."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
+from statistics import mean
 
 from babel import Locale
 from babel.dates import format_date, format_skeleton
@@ -36,6 +37,12 @@ _STEPS = {
 _SKELETONS = {"day": "MMMd", "week": "MMMd", "month": "yMMM", "year": "y"}
 
 Points = Sequence[tuple[date, Decimal]]
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    day: date
+    values: Sequence[Decimal]  # one, or the two of a blood pressure
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,35 +82,33 @@ class Charts:
 
     def add_period_sums(self, unit: str, sums: Mapping[date, Decimal], period: str) -> None:
         """Add a bar for each day, week, month or year, which is given by its first day. A gap shows as zero."""
-        days = [min(sums)]
-        while days[-1] < max(sums):
-            days.append(days[-1] + _STEPS[period])
+        days = _periods_to_draw(sums, _STEPS[period])
         points = [(day, sums.get(day, Decimal())) for day in days]
         span = self._span(days[0], days[-1], "yMMMd" if period in ("day", "week") else _SKELETONS[period])
         total = f"{_('Total')}: {self._figure(sum(sums.values(), Decimal()), unit)} {unit}"
         if len(points) > MOST_BARS:
-            highest = max(points, key=lambda point: abs(point[1]))
-            lines = [span.text, total, f"{_('Highest')}: {self._dated([highest], unit)}"]
+            peak = max(sums, key=lambda day: abs(sums[day]))
+            lines = [span.text, total, f"{_('Highest')}: {self._dated(Reading(peak, [sums[peak]]), unit)}"]
             self._drawings.append(Drawing(self._plot(_with_unit(unit, span), [points]), lines))
             return
         bars = [self._bar(self._date(day, _SKELETONS[period]), value, unit) for day, value in points]
         lines = [f"{bar.label.text}: {bar.figure} {unit}" for bar in bars if bar.value]
         self._drawings.append(Drawing(Panel(heading=_with_unit(unit, span), bars=bars), [*lines, total]))
 
-    def add_readings(self, unit: str, series: Sequence[Points], name: str = "") -> None:
+    def add_readings(self, unit: str, readings: Sequence[Reading], name: str = "") -> None:
         """Add a line of readings in the order of time, or the upper and the lower line of a blood pressure."""
-        span = self._span(series[0][0][0], series[0][-1][0], "yMMMd")
-        means = "/".join(
-            self._figure(round(sum(value for _day, value in each) / Decimal(len(each)), 1)) for each in series
-        )
-        lowest = "/".join(self._figure(min(value for _day, value in each)) for each in series)
-        highest = "/".join(self._figure(max(value for _day, value in each)) for each in series)
+        span = self._span(readings[0].day, readings[-1].day, "yMMMd")
+        series = [
+            [(each.day, each.values[place]) for each in readings if place < len(each.values)]
+            for place in range(max(len(each.values) for each in readings))
+        ]
+        means = [round(mean(value for _day, value in points), 1) for points in series]
         lines = [
             f"{name} {span.text}".strip(),
-            f"{_('Latest')}: {self._dated([each[-1] for each in series], unit)}",
-            f"{_('Mean')}: {means} {unit}",
-            f"{_('Lowest')}: {lowest} {unit}",
-            f"{_('Highest')}: {highest} {unit}",
+            f"{_('Latest')}: {self._dated(readings[-1], unit)}",
+            f"{_('Mean')}: {self._figures(means, unit)}",
+            f"{_('Lowest')}: {self._figures(min(list(each.values) for each in readings), unit)}",
+            f"{_('Highest')}: {self._figures(max(list(each.values) for each in readings), unit)}",
         ]
         self._drawings.append(Drawing(self._plot(_with_unit(f"{name} {unit}".strip(), span), series), lines))
 
@@ -151,9 +156,12 @@ class Charts:
         pattern = f"#,##0.{'0' * places}" if places else None
         return format_decimal(value, pattern, self._numbers, decimal_quantization=False)
 
-    def _dated(self, points: Points, unit: str) -> str:
-        figures = "/".join(self._figure(value, unit) for _day, value in points)
-        return f"{figures} {unit}".strip() + f" ({format_date(points[0][0], locale=self._dates)})"
+    def _figures(self, values: Sequence[Decimal], unit: str) -> str:
+        figures = "/".join(self._figure(value, unit) for value in values)
+        return f"{figures} {unit}".strip()
+
+    def _dated(self, reading: Reading, unit: str) -> str:
+        return f"{self._figures(reading.values, unit)} ({format_date(reading.day, locale=self._dates)})"
 
     def _date(self, day: date, skeleton: str) -> Label:
         iso = day.isoformat()[: {"y": len("YYYY"), "yMMM": len("YYYY-MM")}.get(skeleton)]
@@ -162,6 +170,20 @@ class Charts:
     def _span(self, first: date, last: date, skeleton: str) -> Label:
         ends = [self._date(day, skeleton) for day in sorted({first, last})]
         return Label(text=" – ".join(end.text for end in ends), fallback=" – ".join(end.fallback for end in ends))
+
+
+def _periods_to_draw(filled: Collection[date], step: relativedelta) -> list[date]:
+    """Return the periods that have a sum, and enough empty ones to show the gaps.
+
+    Bars need every period. A line needs only the ends of a gap, which one mistyped year makes centuries long.
+    """
+    first, last = min(filled), max(filled)
+    days = [first]
+    while days[-1] < last and len(days) <= MOST_BARS:
+        days.append(days[-1] + step)
+    after = [day + step for day in filled if day < last]
+    before = [day - step for day in filled if day > first]
+    return sorted({*days, *filled, *after, *before})
 
 
 def _with_unit(unit: str, span: Label) -> Label:

@@ -1,12 +1,13 @@
 """Gets an answer, stores it, then delivers it. After a crash a stored answer is sent again, not paid for again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.chat import taps
 from bot.chat.buttons import retry_button
 from bot.chat.context import Chat
 from bot.chat.tool_loop import ToolLoop
+from bot.chat.tools import Outcome
 from bot.errors import LimitError
 from bot.llm.failures import ABOUT_THE_SETUP, Failure, ModelError
 from bot.locales import _
@@ -79,9 +80,15 @@ async def _produce(
     except ErasedError:
         # The answer may repeat what was erased. Whatever is left of the question gets a new one.
         left = await chat.memory.conversations.turns(turn.id for turn in asked)
-        return await _produce(chat, left, replacing) if left else _Result()
+        return await _produce(chat, left, replacing, [_without_text(each) for each in completed]) if left else _Result()
     counted.labels("answered" if result.reply else "stopped").inc()
     return result
+
+
+def _without_text(completed: taps.Completed) -> taps.Completed:
+    """Keep only that the call was made. Its arguments and its result may hold what was erased."""
+    outcome = Outcome("This call was made, but its details are no longer available. Do not repeat it.")
+    return taps.Completed(replace(completed.call, arguments="{}"), outcome)
 
 
 async def _write(

@@ -1,5 +1,6 @@
 """`Memory.occasions`: the birthdays and anniversaries to bring up. Writing to the person is the application's work."""
 
+import re
 from contextlib import suppress
 from datetime import date, timedelta
 
@@ -17,8 +18,10 @@ from memory.visibility import visibility
 NOTICE = timedelta(days=7)  # time enough to find a present
 MOST_HINTS = 3
 _WISHES = "what they like, love or wish for; hobbies; ideas for a gift"
+# Consolidation is told to file a death under the key "died". The other words serve facts that were filed otherwise.
+_DEATH_IN_KEY = re.compile(r"\b(died|death|dead|deceased|passed away)\b")
+_DEATH_AS_VALUE = re.compile(r"(died|deceased|passed away)\b|dead$", re.IGNORECASE)
 # Keys are in English, whatever the user's language.
-_DEATH = {"death", "died", "dead", "deceased", "passed"}
 _OWN_BIRTHDAY = {"birthday", "birth_date", "birthdate", "date_of_birth", "born"}
 
 
@@ -39,7 +42,7 @@ class Occasions:
         week = await self._agenda.between(today, today + NOTICE) if await self.exist() else []
         dates = {item: item.source for item in week if item.is_yearly and isinstance(item.source, Entry)}
         entries = await self._store.logbook.current() if dates else []
-        delicate = {entry.subject for entry in entries if entry.subject and _calls_for_silence(entry)}
+        delicate = {entry.subject for entry in entries if entry.subject and _is_delicate(entry)}
         return [
             item
             for item, entry in dates.items()
@@ -80,9 +83,14 @@ def _is_own_birthday(entry: Entry) -> bool:
     return not (entry.subject or entry.about) and entry.key in _OWN_BIRTHDAY
 
 
-def _calls_for_silence(entry: Entry) -> bool:
-    has_died = not _DEATH.isdisjoint(entry.key.split("_"))
-    return has_died or (is_name(entry) and entry.mention in (Mention.RELEVANT, Mention.MUTED))
+def _tells_of_death(entry: Entry) -> bool:
+    """Whether the key says so, or the value begins by saying so, as in `status: deceased`."""
+    return bool(_DEATH_IN_KEY.search(entry.key.replace("_", " ")) or _DEATH_AS_VALUE.match(entry.value or ""))
+
+
+def _is_delicate(entry: Entry) -> bool:
+    """Whether the fact is a reason not to bring up its subject at all."""
+    return _tells_of_death(entry) or (is_name(entry) and entry.mention in (Mention.RELEVANT, Mention.MUTED))
 
 
 def _is_hint(entry: Entry) -> bool:

@@ -53,7 +53,18 @@ def corrected(event: Event, correction: str, locale: Locale) -> Event:
             raise InputError(f"There is no such day as {correction}.") from None
     if (given := read_amount(correction, locale)) and _is_unit_for(given, event):
         unit = "lb" if event.unit == "lb" and given.unit == "GBP" else given.unit
-        return with_amount(event, given.value, locale, unit)
+        return with_amount(event, _signed(given.value, correction, event), locale, unit)
+    return _with_text(event, correction, locale)
+
+
+def _signed(value: Decimal, typed: str, event: Event) -> Decimal:
+    """Give the value its sign. A refund stays one unless a plus is typed, but a reading may cross zero."""
+    is_refund = not event.reading and (event.amount or 0) < 0
+    return -abs(value) if is_refund and "+" not in typed else value
+
+
+def _with_text(event: Event, correction: str, locale: Locale) -> Event:
+    """Apply a correction that is more than one amount: a pair of figures, "40, not 14", or a new text."""
     said = _values_in(correction, locale)
     new = said - _values_in(event.text, locale) - {abs(event.amount or 0)}
     has_words = bool(wording(correction).words)

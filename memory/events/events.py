@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from typing import get_args
 
 from babel import Locale
@@ -22,6 +22,9 @@ from memory.text.secrets import REDACTED, has_secret, redact, secrets_in
 from memory.visibility import blank_summaries, visibility
 
 UPGRADED_AT_ONCE = 500
+# A day outside these is a slip in the year.
+EARLIEST_DAY = date(1900, 1, 1)
+FURTHEST_AHEAD = timedelta(days=366)
 
 
 class Events:
@@ -41,6 +44,11 @@ class Events:
 
     async def today(self) -> date:
         return self._clock().astimezone(await self._store.state.zone(self._options.zone)).date()
+
+    def check_day(self, day: date) -> None:
+        """Raise `InputError` unless an event can be on that day."""
+        if not EARLIEST_DAY <= day <= self._clock().date() + FURTHEST_AHEAD:
+            raise InputError(f"{day} cannot be the day when it happened. Give that day as YYYY-MM-DD.")
 
     async def tally(
         self,
@@ -65,6 +73,7 @@ class Events:
 
         The caller has the person's word for it. Consolidation will not draw it from those messages again.
         """
+        self.check_day(event.on)
         if has_secret(event.wording) or REDACTED in redact(event.wording, secrets_in(window)):
             raise InputError("Keys and passwords are never kept.")
         if mentions_any(event.wording, self._options.template.never):
@@ -101,6 +110,8 @@ class Events:
         It raises `InputError` if the correction could be read in two ways.
         """
         new = corrected(event, correction.strip(), await self._locale())
+        if new.on != event.on:
+            self.check_day(new.on)
         new = replace(new, author=Author.USER, said_at=self._clock(), secret=has_secret(new.text))
         async with self._store.transaction():
             if not await self.get(event.id):

@@ -35,6 +35,7 @@ class Series:
     unit: str  # empty if they have none
     figures: Sequence[Figure]
     name: str = ""  # what tells it from other readings in that unit: whose they are, or which of a pair
+    person: str = ""  # whose readings they are; empty for the user's
 
     @cached_property
     def total(self) -> Decimal:
@@ -90,14 +91,16 @@ class Tally:
         by_person = defaultdict[str, list[Event]](list)
         for event in self.events:
             if event.reading:
-                by_person[event.subject or event.about or ""].append(event)
+                by_person[_person_of(event) or ""].append(event)
         found = []
         for person, events in by_person.items():
             for series in _by_unit(events):
-                seconds = [Figure(value, each.event) for each in series.figures if (value := _second_of(each.event))]
-                found.append(Series(series.unit, series.figures, f"{person} upper".strip() if seconds else person))
-                if seconds:
-                    found.append(Series(series.unit, seconds, f"{person} lower".strip()))
+                lower = [Figure(value, each.event) for each in series.figures if (value := _second_of(each.event))]
+                if lower:
+                    found.append(Series(series.unit, series.figures, f"{person} upper".strip(), person))
+                    found.append(Series(series.unit, lower, f"{person} lower".strip(), person))
+                else:
+                    found.append(Series(series.unit, series.figures, person, person))
         return found
 
     @property
@@ -106,7 +109,7 @@ class Tally:
         return {series.unit: series.total for series in self.amounts}
 
     def __str__(self) -> str:
-        """For a model."""
+        """Write the count, the totals and the readings on one line, for a model."""
         parts = ["1 event" if self.count == 1 else f"{self.count} events"]
         if sums := self.sums:
             no_unit = "with no unit" if len(sums) > 1 else None
@@ -118,7 +121,7 @@ class Tally:
 
 
 def quantity(amount: float | Decimal, unit: str | None = None) -> str:
-    """In plain digits."""
+    """Write an amount in plain digits, with its unit."""
     return str(Amount(Decimal(str(amount)), unit))
 
 
@@ -126,6 +129,13 @@ def pair_in(text: str) -> tuple[Decimal, Decimal] | None:
     """Return the two figures of a reading such as 128/84."""
     found = _PAIR.search(text)
     return (Decimal(found[1]), Decimal(found[2])) if found else None
+
+
+def _person_of(event: Event) -> str | None:
+    """Return whose figure it is. A reading belongs to whoever was measured, and spending to the member who told it."""
+    if event.reading:
+        return event.subject or event.about
+    return event.about or event.subject
 
 
 def _second_of(reading: Event) -> Decimal | None:
@@ -161,7 +171,7 @@ def _group_names(event: Event, by: Grouping, locale: Locale) -> Sequence[str]:
         case "tag":
             return event.tags or ["no tag"]
         case "person":
-            return [event.about or event.subject or THE_USER]
+            return [_person_of(event) or THE_USER]
 
 
 def _by_unit(events: Iterable[Event]) -> list[Series]:

@@ -1,7 +1,7 @@
 """`Memory.contacts`: puts what a contact card says on that person's page."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from memory.consolidation.patch import NAME_CHARS
@@ -36,6 +36,11 @@ class Contacts:
         self._options = options
         self._clock = clock
 
+    def allowed(self, contact: Contact) -> Contact:
+        """Return the contact without the details that the owner's template forbids to record."""
+        never = self._options.template.never
+        return replace(contact, details=tuple(each for each in contact.details if not mentions_any(each.value, never)))
+
     async def add(self, contacts: Sequence[Contact], *, sender: str | None = None) -> list[Entry]:
         """Return the entries that were new. A card replaces nothing: a second number stands beside the first."""
         now, added = self._clock(), []
@@ -45,8 +50,9 @@ class Contacts:
                 name = contact.name[:NAME_CHARS]
                 subject = page_meant(name, known) or name
                 page = [entry for entry in known if entry.subject == subject]
-                for detail in contact.details or [ContactDetail("name", contact.name)]:
-                    if _is_on(page, detail) or mentions_any(detail.value, self._options.template.never):
+                details = contact.details or (ContactDetail("name", contact.name),)
+                for detail in self.allowed(Contact(name, details)).details:
+                    if any(_says_the_same(entry, detail) for entry in page):
                         continue
                     entry = Entry(
                         subject=subject,
@@ -68,11 +74,19 @@ class Contacts:
         return added
 
 
-def _is_on(page: Sequence[Entry], detail: ContactDetail) -> bool:
-    """Spaces and punctuation aside, since phones write one number in several ways."""
+def _says_the_same(entry: Entry, detail: ContactDetail) -> bool:
+    """Whether the entry holds that detail already. It may come from talk, and so have a key of a model's choosing."""
+    value = entry.value or ""
     if detail.yearly:
-        return any(entry.yearly == detail.yearly for entry in page)
-    return any(_letters_and_digits(entry.value or "") == _letters_and_digits(detail.value) for entry in page)
+        return entry.yearly == detail.yearly and _is_birthday(entry.key) == _is_birthday(detail.key)
+    kind = detail.key.partition("_")[0]
+    if kind == "phone":  # one number is written in several ways
+        return _letters_and_digits(value) == _letters_and_digits(detail.value)
+    return kind in entry.key.split("_") and value.casefold().split() == detail.value.casefold().split()
+
+
+def _is_birthday(key: str) -> bool:
+    return "birth" in key or key == "born"
 
 
 def _letters_and_digits(text: str) -> str:

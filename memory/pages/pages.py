@@ -10,7 +10,7 @@ from memory.errors import InputError
 from memory.index.index import Index
 from memory.pages.names import NAME_KEYS, OTHER_NAME_KEY, RELATION_KEYS, is_same_name, names_by_page
 from memory.protocols import Clock
-from memory.records import Author, Entry, Event, Place
+from memory.records import Author, Entry, Event, Mention, Place
 from memory.text.matching import matcher
 
 NAMES_TOPIC = "identity"
@@ -27,7 +27,7 @@ class SubjectPage:
 
     @property
     def is_project(self) -> bool:
-        """Otherwise it is a person or a pet."""
+        """Whether it is about a project, and not a person or a pet."""
         return any(entry.topic.startswith("project") for entry in self.entries)
 
 
@@ -50,7 +50,7 @@ class Pages:
         return [page for page in await self.all() if any(map(has_words, (page.name, *page.other_names)))]
 
     async def rename(self, name: str, new_name: str) -> SubjectPage:
-        """The old name stays on the page as a fact, so that it is still understood."""
+        """Give a page another name. The old one stays on it as a fact, so that it is still understood."""
         async with self._store.transaction():
             page, new_name = await self._existing(name), _checked(new_name)
             if (other := await self.get(new_name)) and other.name != page.name:
@@ -108,7 +108,10 @@ class Pages:
         await self._move({entry.place for entry in entries}, [event.id for event in events], new_name)
         known = names_by_page(await store.logbook.current()).get(new_name, [new_name])
         if not any(is_same_name(name, each) for each in known):
-            statements: list[Entry | Event] = [*entries, *events]
+            # The name is as guarded as the least guarded thing on its page.
+            facts = [entry for entry in entries if entry.current and entry.value] or entries
+            statements: list[Entry | Event] = [*facts, *events]
+            muted = all(each.muted for each in statements)
             other_name = Entry(
                 subject=new_name,
                 topic=NAMES_TOPIC,
@@ -118,6 +121,8 @@ class Pages:
                 said_at=self._clock(),
                 author=author,
                 sensitive=all(each.sensitive for each in statements),
+                when_relevant=not muted and all(map(_is_withheld, statements)),
+                muted=muted,
             )
             await store.logbook.append(other_name)
 
@@ -146,6 +151,12 @@ def pages_of(entries: Sequence[Entry], events: Iterable[Event]) -> list[SubjectP
         )
         for name in sorted(entries_of.keys() | events_of.keys(), key=str.casefold)
     ]
+
+
+def _is_withheld(statement: Entry | Event) -> bool:
+    if isinstance(statement, Event):
+        return statement.muted or statement.sensitive
+    return statement.mention in (Mention.RELEVANT, Mention.MUTED)
 
 
 def _checked(name: str) -> str:

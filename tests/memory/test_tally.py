@@ -125,6 +125,29 @@ async def test_a_typed_correction_gives_that_amount(ana, typed, amount, unit):
     assert (event.amount, event.unit) == (Decimal(amount), unit)
 
 
+@pytest.mark.parametrize(("typed", "amount"), [("40", -40), ("40 EUR", -40), ("-40", -40), ("+40", 40)])
+async def test_a_corrected_refund_stays_one_unless_a_plus_is_typed(ana, typed, amount):
+    assert (await ana.events.correct(await add(ana, "Refund of 14 EUR", -14), typed)).amount == amount
+
+
+async def test_a_corrected_reading_takes_the_sign_that_was_typed(ana):
+    frost = await add(ana, "It was -4 outside", -4, "°C", reading=True)
+    assert (await ana.events.correct(frost, "3")).amount == 3
+
+
+@pytest.mark.parametrize("typed", ["0024-05-08", "2204-05-08"])
+async def test_a_day_with_a_mistyped_year_is_refused(ana, typed):
+    with pytest.raises(InputError, match=typed):
+        await ana.events.correct(await add(ana, "Dentist for 14 EUR", 14), typed)
+
+
+async def test_in_a_group_a_reading_is_of_who_was_measured_and_spending_of_who_told_it(ana):
+    await add(ana, "Anna weighs 60 kg", 60, "kg", reading=True, subject="Anna", about="Boris")
+    await add(ana, "A gift for Anna", 30, subject="Anna", about="Boris")
+    groups = (await ana.events.tally(by="person")).groups
+    assert {name: group.events[0].amount for name, group in groups.items()} == {"Anna": 60, "Boris": 30}
+
+
 @pytest.mark.parametrize("typed", ["40 or 41", "03.04.2024", "The filling was 40 and the check 14", "9" * 30])
 async def test_an_unclear_correction_changes_nothing(ana, typed):
     with pytest.raises(InputError):

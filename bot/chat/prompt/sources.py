@@ -8,6 +8,7 @@ import regex
 
 from bot.chat.context import Chat
 from bot.chat.feature import RecallQuery, Section
+from bot.chat.foreign import SENT
 from bot.chat.pending_input import is_question
 from bot.chat.prompt.budget import Layout, Materials
 from bot.chat.prompt.instructions import SystemPrompt
@@ -52,6 +53,8 @@ async def gather(
     if conversation.private:
         return materials
     entries = await memory.facts.visible()
+    for document in await memory.documents.all():  # the overview lists their titles, which strangers chose
+        chat.foreign.add(SENT, document.title or "")
     template = memory.options.template
     system = replace(
         system,

@@ -21,16 +21,15 @@ async def take_out_addresses(chat: Chat, message: Incoming) -> Incoming:
     """A feed's address in the person's own message subscribes to it, as a link there is read."""
     if message.command == "calendar" or message.relayed or "/" not in f"{message.text}{message.quote}":
         return message
-    if message.command:  # so /forget and an address asks about that calendar, and no model is shown the address
-        text = message.text
-        for feed in await chat.memory.calendars.feeds():
-            text = _replaced(text, feed, feed.name)
-        return message.model_copy(update={"text": text})
-    if not message.forwarded_from:
+    if not (message.command or message.forwarded_from):
         await _subscribe_to_all(chat, list(dict.fromkeys(_FEED.findall(message.text))), message.origin)
     feeds = await chat.memory.calendars.feeds()
+    text = message.text
+    if message.command:  # so that /forget and an address asks about that calendar
+        for feed in feeds:
+            text = _replaced(text, feed, feed.name)
     quote = message.quote and _hidden(message.quote, feeds)
-    return message.model_copy(update={"text": _hidden(message.text, feeds), "quote": quote})
+    return message.model_copy(update={"text": _hidden(text, feeds), "quote": quote})
 
 
 async def _subscribe_to_all(chat: Chat, addresses: Sequence[str], origin: str) -> None:

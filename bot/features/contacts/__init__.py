@@ -30,6 +30,10 @@ async def take_cards(chat: Chat, message: Incoming, attachment: Attachment, data
     if len(contacts) > limits.CONTACT_PAGES or (await chat.conversation()).private:
         return [await _keep_as_document(chat, contacts, attachment, data)]
 
+    allowed = [chat.memory.contacts.allowed(each) for each in contacts]
+    if allowed != contacts:
+        await chat.say(_("I left out some details that this bot's owner does not allow me to keep."))
+    contacts = allowed
     async with chat.memory.transaction():
         for entry in await chat.memory.contacts.add([_with_labels(each) for each in contacts], sender=chat.sender):
             await chat.memory.messages.link_all([message.origin], entry=entry.id)

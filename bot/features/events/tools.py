@@ -2,7 +2,6 @@
 
 import calendar
 from collections.abc import Sequence
-from datetime import date
 from decimal import Decimal
 from typing import Annotated
 
@@ -14,7 +13,6 @@ from bot.chat.pending_input import QUESTION_MARKS
 from bot.chat.services import Services
 from bot.chat.tools import Day, Flag, Outcome, Tool, ToolContext
 from bot.common.learning import catch_up
-from bot.errors import UsageError
 from bot.features.events.chart import send_chart
 from bot.locales import _, calendar_day
 from bot.queue.jobs import Job
@@ -24,7 +22,6 @@ from memory import Author, Event, Grouping, Kind, Shown, State, Turn, numbers_in
 CATCH_UP = "catch-up"
 CAPTION_CHARS = 50  # a longer caption may ask for more than that the receipt be recorded
 RECEIPT_NOTE = "If the user has just sent a receipt or a payment notice of their own, call log_event."
-EARLIEST_DAY = date(1900, 1, 1)
 
 
 def _as_list(value: object) -> object:
@@ -77,10 +74,10 @@ class LogEvent(Tool):
         return chat.memory.options.events
 
     async def needs_tap(self, context: ToolContext) -> bool:
-        """The person's own words must give the amount, or else the text."""
+        """Ask unless the person's own words give the amount, or the text of an event that has none."""
         chat = context.chat
-        if self.on and self.on < EARLIEST_DAY:
-            raise UsageError("on must be the day when it happened, as YYYY-MM-DD.")
+        if self.on:
+            chat.memory.events.check_day(self.on)
         if self.amount is None:
             return not chat.foreign.is_asked_for(self.text)
         said = (number.value for number in numbers_in(chat.foreign.own_words, chat.locale))

@@ -6,6 +6,7 @@ from bot.chat.context import Chat
 from bot.chat.formatting import topic_label
 from bot.chat.tools import Flag, Outcome, Tool, ToolContext
 from bot.features.sharing import items as shared_items
+from bot.features.sharing.linked import GROUP
 from bot.locales import _
 from memory import Role, Turn, UnconfirmedError, is_list, wording
 
@@ -63,6 +64,8 @@ class RetractEntry(Tool):
     async def needs_tap(self, context: ToolContext) -> bool:
         if _is_for_linked_group(self.shared, context.chat):
             item = await shared_items.find(context, self.topic, self.key)
+            if context.chat.foreign.just_read - {GROUP}:  # reading the list itself is how the model finds the item
+                return True
             return not context.chat.foreign.is_mentioned(f"{item.key} {item.label or ''} {item.value}")
         if context.chat.foreign.just_read:  # "What does the mail say about my allergy?" must not let the mail end it
             return True

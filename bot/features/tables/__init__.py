@@ -34,15 +34,24 @@ async def describe_tables(chat: Chat, _asked: Sequence[Turn]) -> Section | None:
     """List the latest tables, each with its first row, which shows the columns and how they are filled."""
     lines = []
     async for shelf in _shelves(chat):
-        for document in shelf.documents[:DESCRIBED]:
-            tables = await shelf.memory.tables.read(document, chat.locale, pages=DESCRIBED_PAGES)
-            lines.append(clip("\n".join(map(first_row, tables)) or document.title or "", DESCRIPTION_TOKENS))
-        if others := shelf.documents[DESCRIBED:]:
-            lines.append(clip(", ".join(each.title or "" for each in others), DESCRIPTION_TOKENS))
+        described = await _describe(chat, shelf)
+        if described and shelf.memory is chat.memory:  # the owner's tables are no stranger's
+            chat.foreign.add(SENT, "\n".join(described))
+        lines += described
     if not lines:
         return None
     listed = fence("\n".join(lines), "quote")
     return Section(f"Tables, with their first rows:\n{listed}", for_tool="filter_table")
+
+
+async def _describe(chat: Chat, shelf: _Shelf) -> list[str]:
+    lines = []
+    for document in shelf.documents[:DESCRIBED]:
+        tables = await shelf.memory.tables.read(document, chat.locale, pages=DESCRIBED_PAGES)
+        lines.append("\n".join(map(first_row, tables)) or document.title or "")
+    if others := shelf.documents[DESCRIBED:]:
+        lines.append(", ".join(each.title or "" for each in others))
+    return [clip(line, DESCRIPTION_TOKENS) for line in lines]
 
 
 def _as_list(value: object) -> object:

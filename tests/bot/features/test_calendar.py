@@ -276,9 +276,22 @@ async def test_birthdays_can_be_turned_off(bot, ana, mia):
     assert await notices_until(bot, ana, "2024-05-20") == []
 
 
-async def test_the_birthday_of_someone_who_has_died_is_not_brought_up(bot, ana, mia):
-    await bot.learn(ana, "Mia died in April", "people", "died", "in April", subject="Mia")
+@pytest.mark.parametrize(("key", "value"), [("died", "in April"), ("status", "deceased in April")])
+async def test_the_birthday_of_someone_who_has_died_is_not_brought_up(bot, ana, mia, key, value):
+    await bot.learn(ana, "Mia died in April", "people", key, value, subject="Mia")
     assert await notices_until(bot, ana, "2024-05-13") == []
+
+
+async def test_to_pass_an_exam_is_not_to_pass_away(bot, ana, mia):
+    await bot.learn(ana, "Mia passed her driving exam", "people", "exam_passed", "driving exam", subject="Mia")
+    assert len(await notices_until(bot, ana, "2024-05-13")) == 1
+
+
+async def test_an_address_in_another_command_is_not_stored(bot, ana, feed):
+    await say(bot, ana, f"/remember my calendar is {feed.address}")
+    exported = (await export(bot, ana)).decode()
+    assert "my calendar is" in exported
+    assert SECRET not in exported
 
 
 async def test_forgetting_by_the_address_shows_it_to_no_model(bot, ana, feed):

@@ -51,6 +51,31 @@ async def test_a_blood_pressure_has_two_lines_and_no_sum(bot, ana):
     assert "Total" not in text
 
 
+async def test_a_chart_names_only_readings_that_were_taken(bot, ana):
+    readings = {1: ("128/84", 128), 2: ("132/70", 132), 5: ("150", 150)}
+    events = [
+        {"text": text, "on": date(2024, 4, day), "amount": Decimal(upper), "unit": "mmHg", "reading": True}
+        for day, (text, upper) in readings.items()
+    ]
+    _pictures, text = await chart_of(bot, ana, events)
+    assert "Latest: 150 mmHg" in text
+    assert "Lowest: 128/84 mmHg" in text
+
+
+async def test_a_long_gap_is_drawn_by_its_ends(bot, ana, monkeypatch):
+    charts = []
+
+    async def draw_here(chart):
+        charts.append(chart)
+        return drawn("A chart")
+
+    monkeypatch.setattr("bot.chat.charts.draw_chart", draw_here)
+    await chart_of(bot, ana, [fare(2, 10) | {"on": date(2004, 2, 3)}, fare(4, 30)], by="day")
+    [line] = charts[0].panels[0].lines
+    assert len(line.points) < 40
+    assert [height > 0 for _across, height in line.points[-2:]] == [False, True]
+
+
 async def test_the_model_is_told_when_there_is_nothing_to_draw(bot, ana):
     pictures, _text = await chart_of(bot, ana, [], tags=["taxi"])
     assert not pictures

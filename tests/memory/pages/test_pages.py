@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memory import InputError, Subject, export_json, export_vault, import_file
+from memory import InputError, Mention, Subject, export_json, export_vault, import_file
 from memory.pages.names import pages_named
 from tests.memory.consolidation.talk import entry
 
@@ -134,3 +134,12 @@ async def test_a_model_reads_a_page_by_its_name(ana, two_annas):
 async def test_consolidation_is_shown_the_page_that_a_turn_names(two_annas, learn):
     request = await learn("Anna Kurz moved to Kiel", "home.city", "Kiel", subject="Anna Kurz")
     assert '"job (Anna Kurz)": "pilot"' in request.user
+
+
+@pytest.mark.parametrize("mention", [Mention.MUTED, Mention.RELEVANT])
+async def test_renaming_a_withheld_page_does_not_bring_its_names_back(ana, learn, mention):
+    await learn("Dr Lang is a lawyer", "work.job", "lawyer", subject="Dr Lang")
+    [fact] = await ana.facts.current()
+    await ana.set_mention(fact, mention)
+    page = await ana.pages.rename("Dr Lang", "Petra")
+    assert [each.mention for each in page.entries] == [mention, mention]

@@ -55,8 +55,8 @@ danger that advice must respect; an allergy's key has "allergy").
 _SUBJECTS = """
 Any item may have:
 - "subject": the person, pet or project that it is about, unless that is the user. Reuse a known subject's name; tell \
-namesakes apart, as "Anna (work)". Set a person's keys "relation" and, once told, "name". A project's topic is \
-"project".
+namesakes apart, as "Anna (work)". Set a person's keys "relation" and, once told, "name" and "died". Every fact on a \
+project has the topic "project".
 - "sensitive": true if one would not want it brought up unasked, as illness, medication, sex, debt, grief or a secret, \
 but no allergy. Give such a fact 6 triggers, each a different everyday request whose answer it would change, and keep \
 it out of the summary.

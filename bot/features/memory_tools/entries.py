@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from bot.chat.context import Chat
 from bot.chat.formatting import topic_label
 from bot.chat.tools import Flag, Outcome, Tool, ToolContext
+from bot.common.linked_group import GROUP
 from bot.features.sharing import items as shared_items
-from bot.features.sharing.linked import GROUP
 from bot.locales import _
 from memory import Role, Turn, UnconfirmedError, is_list, wording
 

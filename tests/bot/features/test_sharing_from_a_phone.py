@@ -87,3 +87,13 @@ async def test_a_poll_is_read_with_its_votes(bot, ana):
     ana.say(poll=poll | flags | {"is_closed": True})
     await bot.idle()
     assert "[poll: When? Options: Fri (votes: 1); Sat (votes: 3) | Voters: 4 | Closed: yes]" in bot.chats[-1].last
+
+
+async def test_a_detail_that_the_owner_forbids_is_not_called_saved(stopped_bot, ana, tmp_path):
+    (template := tmp_path / "template.toml").write_text('never = ["passport"]')
+    await stopped_bot.start(profile_template=template)
+    ana.say(contact=CONTACT | {"vcard": "BEGIN:VCARD\nVERSION:3.0\nFN:Anna Weber\nNOTE:passport C01\nEND:VCARD\n"})
+    assert await pages(stopped_bot, ana) == {"Anna Weber": {"phone": "+491510000001"}}
+    told = "\n".join(message.text for message in ana.received)
+    assert "I left out some details" in told
+    assert "passport" not in told

@@ -81,11 +81,12 @@ class _Ledger:
             if event.id:
                 await self._correct(event.id, event)
                 # The chat model may have recorded the right amount as one more event.
-                twins = [e for e in logged if e.author is Author.MODEL and e.amount and e.amount == event.amount]
-                await table.drop(twin.id for twin in twins[:1] if twin.id != event.id)
+                twin = next((each for each in logged if _repeats_amount(each, event)), None)
+                if twin and twin.id != event.id:
+                    await table.drop([twin.id])
         earlier = await table.citing(await earlier_versions(self.store, turn))
         edited = [event for event in earlier if turn.id not in event.sources]
-        for event in _without_loops([event for event in told if not event.id], turn):
+        for event in _without_repeats([event for event in told if not event.id], turn):
             if same := next((each for each in logged if _is_logged_as(event, each)), None):
                 logged.remove(same)
             elif old := _edited_event(event, edited, turn):
@@ -107,9 +108,8 @@ class _Ledger:
         previous = [each for each in before if each.role is Role.USER and each.sitting == turn.sitting][-1:]
         receipts = [each.id for each in previous if is_evidence(each) and not is_evidence(turn)]
         found = await self.store.events.citing([turn.id, *receipts])
-        return [
-            e for e in found if e.id not in self.stored and (turn.id in e.sources or times_named(e.amount, turn.text))
-        ]
+        older = [event for event in found if event.id not in self.stored]
+        return [event for event in older if turn.id in event.sources or times_named(event.amount, turn.text)]
 
     async def _correct(self, number: int, new: Event) -> None:
         while number in self.successors:
@@ -125,7 +125,7 @@ class _Ledger:
             self.successors[old.id] = new.id
 
     async def _retelling_of(self, event: Event) -> Event | None:
-        """The model saw the recent events, and was asked to call a second one of the same day so."""
+        """Return the recent event that this one repeats. The model is asked to word a real second one differently."""
         same = [known.id for known in self.recent if _identity(known) == _identity(event)]
         return next(iter(await self.store.events.get(same)), None)
 
@@ -133,8 +133,9 @@ class _Ledger:
         """Mend an event that the model passed over, though the edit took its amount out of the message."""
         before, after = (wording(text).numbers for text in (edit.quote or "", edit.text))
         new = replace(old, text="")
-        if len(after - before) == 1 == len(before - after) and old.amount is not None:
-            [value] = after - before
+        added, removed = after - before, before - after
+        if len(added) == 1 and len(removed) == 1 and old.amount is not None:
+            [value] = added
             others = await self.store.events.citing([edit.id])
             if all(abs(other.amount or 0) != value for other in others):
                 new = with_amount(old, value.copy_sign(old.amount), WORLD_ENGLISH)
@@ -149,14 +150,19 @@ async def earlier_versions(store: Store, turn: Turn) -> list[int]:
     return [each.id for message in messages for each in await store.turns.versions(message) if each.id < turn.id]
 
 
-def _without_loops(events: Sequence[Event], turn: Turn) -> list[Event]:
-    """Keep equal events only as often as the turn names their amount."""
+def _without_repeats(events: Sequence[Event], turn: Turn) -> list[Event]:
+    """Keep equal events only as often as the turn names their amount. A small model may repeat itself."""
     kept: list[Event] = []
     for event in events:
         copies = sum(_identity(each) == _identity(event) for each in kept)
         if not copies or copies < times_named(event.amount, turn.text):
             kept.append(event)
     return kept
+
+
+def _repeats_amount(logged: Event, event: Event) -> bool:
+    """Whether `log_event` stored that one, with this one's amount."""
+    return logged.author is Author.MODEL and bool(logged.amount) and logged.amount == event.amount
 
 
 def _identity(event: Event) -> object:
@@ -173,16 +179,17 @@ def _is_logged_as(event: Event, logged: Event) -> bool:
 
 def _edited_event(event: Event, edited: Sequence[Event], edit: Turn) -> Event | None:
     """Return the event of the message's earlier wording that this one takes the place of."""
-    unchanged = [old for old in edited if old.amount == event.amount and (old.amount or _is_alike(old, event))]
-    changed = [old for old in edited if not _names(edit.text, old.amount) and _is_alike(old, event)]
+    same_amount = [old for old in edited if old.amount == event.amount]
+    unchanged = same_amount if event.amount else [old for old in same_amount if _is_alike(old, event)]
+    changed = [old for old in edited if not _has_amount(edit.text, old.amount) and _is_alike(old, event)]
     return max(unchanged or changed, key=lambda old: len(_shared_words(old, event)), default=None)
 
 
 def _is_edited_out(event: Event, edit: Turn) -> bool:
-    return _names(edit.quote or "", event.amount) and not _names(edit.text, event.amount)
+    return _has_amount(edit.quote or "", event.amount) and not _has_amount(edit.text, event.amount)
 
 
-def _names(text: str, amount: Decimal | None) -> bool:
+def _has_amount(text: str, amount: Decimal | None) -> bool:
     return amount is not None and bool(times_named(amount, text) or wording(text).numbers_among([abs(amount)]))
 
 

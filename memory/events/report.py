@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from itertools import pairwise
 
 from dateutil.relativedelta import relativedelta
 
@@ -55,11 +54,11 @@ class TallyReport:
 
 
 async def report(store: Store, events: Events, visible: Visibility, scope: Scope, by: Grouping | None) -> TallyReport:
-    """Write the caveats before the groups, since a long result is cut from its end."""
+    """Tally the events and write the result. Caveats come before the groups, since a long one is cut from its end."""
     tally = await events.tally(
         tags=scope.tags, words=scope.words, first=scope.first, last=scope.last, by=by or "person"
     )
-    lines = [f"{tally}. Covers events {scope}.", *_doubts(tally)]
+    lines = [f"{tally}. Covers events {scope}.", *_caveats(tally)]
     if scope.tags:
         word = await narrowest_tag(store, scope.tags, scope.first, scope.last)
         counted = (event.id for event in tally.events)
@@ -72,8 +71,8 @@ async def report(store: Store, events: Events, visible: Visibility, scope: Scope
         lines.append(f"The first was on {tally.events[0].on}, the last on {tally.events[-1].on}.")
     elif in_use := await _tags_in_use(store, visible):
         lines.append(f"Tags in use: {in_use}.")
-    lines += [_spread(series) for series in tally.amounts if len(series.figures) > 1]
-    lines += [_course(series) for series in tally.readings if len(series.figures) > 1]
+    lines += [_describe_amounts(series) for series in tally.amounts if len(series.figures) > 1]
+    lines += [_describe_readings(series) for series in tally.readings if len(series.figures) > 1]
     if by in PERIODS:
         lines += _comparisons(tally, by, await events.today())
     if by or len(tally.groups) > 1:
@@ -88,7 +87,7 @@ def _is_bare_question(text: str) -> bool:
     return text.endswith(tuple(QUESTION_MARKS)) and not any(map(str.isdigit, text))
 
 
-def _doubts(tally: Tally) -> Iterator[str]:
+def _caveats(tally: Tally) -> Iterator[str]:
     if tally.muted:
         yield f"Left out, as the user muted them: {tally.muted} events."
     if retold := sum(event.retold for event in tally.events):
@@ -98,8 +97,8 @@ def _doubts(tally: Tally) -> Iterator[str]:
         yield f"Added, though they may be money that came back and should be taken off: {Tally.of(returned)}."
 
 
-def _spread(series: Series) -> str:
-    """Of refunds and repayments only the sum is given, so that they do not lower the mean."""
+def _describe_amounts(series: Series) -> str:
+    """Give the mean and the range. Refunds and repayments are summed apart, so that they do not lower the mean."""
     unit = series.unit
     plus = Series(unit, [figure for figure in series.figures if figure.value >= 0])
     if not 0 < len(plus.figures) < len(series.figures):
@@ -109,7 +108,8 @@ def _spread(series: Series) -> str:
     return f"{added} (mean {quantity(plus.mean, unit)}, {_range(plus)}), and {taken_off}."
 
 
-def _course(series: Series) -> str:
+def _describe_readings(series: Series) -> str:
+    """Give the first and the latest reading, the change between them, and the range."""
     first, latest = series.figures[0], series.latest
     ends = f"first {_dated(first, series)}, latest {_dated(latest, series)}"
     change = _signed(latest.value - first.value, series.unit)
@@ -135,7 +135,7 @@ def _comparisons(tally: Tally, period: str, today: date) -> Iterator[str]:
         return
     means = (quantity(round(total / len(tally.groups), 2), unit) for unit, total in tally.sums.items())
     yield f"Mean of the {len(tally.groups)} {period}s that have events: {' and '.join(means)}."
-    *_, (before, last) = pairwise(tally.groups)
+    before, last = list(tally.groups)[-2:]
     earlier, later = tally.groups[before].sums, tally.groups[last].sums
     if changes := [_signed(later[unit] - earlier[unit], unit) for unit in later if unit in earlier]:
         yield f"Change from {before} to {last}: {' and '.join(changes)}."
@@ -146,7 +146,7 @@ def _comparisons(tally: Tally, period: str, today: date) -> Iterator[str]:
 
 
 def _examples(tally: Tally, visible: Visibility) -> list[Event]:
-    """The latest events, and the largest, as far as they may be shown."""
+    """Return the latest events, and the largest, as far as they may be shown."""
     largest = [series.highest.event for series in tally.amounts[:1]]
     shown = {event.id: event for event in (*largest, *tally.events[-EVENTS_LISTED:]) if not event.secret}
     is_asked_about = all(event.sensitive for event in tally.events)

@@ -68,5 +68,5 @@ def _words_said(names: Sequence[str], said: Wording, text: str) -> frozenset[str
 
 
 def is_same_name(one: str, other: str) -> bool:
-    """As "My sister" and "sister" are."""
+    """Whether two names differ only in case, inflection or filler words, as "My sister" and "sister" do."""
     return one.casefold() == other.casefold() or bool(stems_of(one) and stems_of(one) == stems_of(other))

@@ -47,7 +47,7 @@ async def month(chat: Chat, arguments: str) -> None:
 
 
 async def event(chat: Chat, arguments: str) -> None:
-    await _show_event(chat, await _pressed(chat, *numbers(arguments)))
+    await _show_event(chat, await _get_event(chat, *numbers(arguments)))
 
 
 async def _show_event(chat: Chat, found: Event, *, done: str = "", back: Button | None = None) -> None:
@@ -56,17 +56,17 @@ async def _show_event(chat: Chat, found: Event, *, done: str = "", back: Button 
         lines += ["", _("Where I learned it"), *(dated(chat.memory, turn, chat.zone) for turn in sources[-SOURCES:])]
     hint = _("Mute: I keep it, but leave it out of answers and totals.")
     lines += ["", _("Unmute: I use it in my answers again.") if found.muted else hint]
-    place = sum((each.on, each.id) < (found.on, found.id) for each in await _of_month(chat, found.on))
+    earlier = [each for each in await _of_month(chat, found.on) if (each.on, each.id) < (found.on, found.id)]
     buttons = (
         (Button(_("Correct"), f"correctevent {found.id}"), Button(_("Erase"), f"dropevent {found.id}")),
         (Button(_("Unmute") if found.muted else _("Mute"), f"muteevent {found.id} {int(not found.muted)}"),),
-        (Button(_("‹ Back"), _month_action(found.on, place // EVENTS_A_PAGE)),),
+        (Button(_("‹ Back"), _month_action(found.on, len(earlier) // EVENTS_A_PAGE)),),
     )
     await show(chat, lines, buttons, headings=[lines[0], _("Where I learned it")], done=done, undo=back)
 
 
 async def ask_correction(chat: Chat, arguments: str) -> None:
-    found = await _pressed(chat, *numbers(arguments))
+    found = await _get_event(chat, *numbers(arguments))
     question = _(
         "Send a new description, or only a number to change the amount. For the date, use year-month-day: {day}"
     )
@@ -75,25 +75,26 @@ async def ask_correction(chat: Chat, arguments: str) -> None:
 
 async def correct(chat: Chat, correction: str, number: int) -> None:
     check_text(chat, correction)
-    before = await _pressed(chat, number)
+    before = await _get_event(chat, number)
     try:
         corrected = await chat.memory.events.correct(before, correction)
     except InputError:
         await chat.say(_("I am not sure which amount or day you mean, so I have changed nothing."))
         return await ask_correction(chat, str(number))
-    old, new = (
-        calendar_day(each.on) if before.on != corrected.on else event_text(each) for each in (before, corrected)
-    )
+    if before.on != corrected.on:
+        old, new = calendar_day(before.on), calendar_day(corrected.on)
+    else:
+        old, new = event_text(before), event_text(corrected)
     back = await undo.offer(chat, RestoreEvent(event=replace(before, id=corrected.id)))
     await _show_event(chat, corrected, done=_("Changed from “{old}” to “{new}”.").format(old=old, new=new), back=back)
 
 
 async def mute(chat: Chat, arguments: str) -> None:
     number, muted = numbers(arguments, 2)
-    before = await _pressed(chat, number)
+    before = await _get_event(chat, number)
     await _set_muted(chat, before, muted=bool(muted))
     back = await undo.offer_in_slot(chat.memory, RestoreEventMuting(event=number, muted=before.muted), f"event{number}")
-    await _show_event(chat, await _pressed(chat, number), done=mute_confirmation(muted=bool(muted)), back=back)
+    await _show_event(chat, await _get_event(chat, number), done=mute_confirmation(muted=bool(muted)), back=back)
 
 
 async def _set_muted(chat: Chat, found: Event, *, muted: bool) -> None:
@@ -105,7 +106,7 @@ class RestoreEvent(Undo):
     event: Event
 
     async def run(self, chat: Chat) -> None:
-        before = replace(self.event, muted=(await _pressed(chat, self.event.id)).muted)
+        before = replace(self.event, muted=(await _get_event(chat, self.event.id)).muted)
         await _show_event(chat, await chat.memory.events.correct(before, before.text), done=_("Undone."))
 
 
@@ -114,11 +115,12 @@ class RestoreEventMuting(Undo):
     muted: bool
 
     async def run(self, chat: Chat) -> None:
-        await _set_muted(chat, await _pressed(chat, self.event), muted=self.muted)
-        await _show_event(chat, await _pressed(chat, self.event), done=_("Undone."))
+        await _set_muted(chat, await _get_event(chat, self.event), muted=self.muted)
+        await _show_event(chat, await _get_event(chat, self.event), done=_("Undone."))
 
 
-async def _pressed(chat: Chat, number: int) -> Event:
+async def _get_event(chat: Chat, number: int) -> Event:
+    """Return the event, or raise `StaleError` if it has been corrected or erased since the button was made."""
     if not (found := await chat.memory.events.get(number)):
         raise StaleError
     return found

@@ -23,7 +23,7 @@ DESCRIPTION_TOKENS = 150
 
 
 @dataclass(frozen=True, slots=True)
-class _Shelf:
+class _TableSource:
     """The documents with tables that one memory holds, the latest first."""
 
     memory: Memory
@@ -33,9 +33,9 @@ class _Shelf:
 async def describe_tables(chat: Chat, _asked: Sequence[Turn]) -> Section | None:
     """List the latest tables, each with its first row, which shows the columns and how they are filled."""
     lines = []
-    async for shelf in _shelves(chat):
-        described = await _describe(chat, shelf)
-        if described and shelf.memory is chat.memory:  # the owner's tables are no stranger's
+    async for source in _table_sources(chat):
+        described = await _describe(chat, source)
+        if described and source.memory is chat.memory:  # the owner's tables are no stranger's
             chat.foreign.add(SENT, "\n".join(described))
         lines += described
     if not lines:
@@ -44,12 +44,12 @@ async def describe_tables(chat: Chat, _asked: Sequence[Turn]) -> Section | None:
     return Section(f"Tables, with their first rows:\n{listed}", for_tool="filter_table")
 
 
-async def _describe(chat: Chat, shelf: _Shelf) -> list[str]:
+async def _describe(chat: Chat, source: _TableSource) -> list[str]:
     lines = []
-    for document in shelf.documents[:DESCRIBED]:
-        tables = await shelf.memory.tables.read(document, chat.locale, pages=DESCRIBED_PAGES)
+    for document in source.documents[:DESCRIBED]:
+        tables = await source.memory.tables.read(document, chat.locale, pages=DESCRIBED_PAGES)
         lines.append("\n".join(map(first_row, tables)) or document.title or "")
-    if others := shelf.documents[DESCRIBED:]:
+    if others := source.documents[DESCRIBED:]:
         lines.append(", ".join(each.title or "" for each in others))
     return [clip(line, DESCRIPTION_TOKENS) for line in lines]
 
@@ -80,7 +80,7 @@ class FilterTable(Tool):
 
     @classmethod
     async def is_offered(cls, chat: Chat) -> bool:
-        return any([shelf.documents async for shelf in _shelves(chat)])
+        return any([source.documents async for source in _table_sources(chat)])
 
     async def run(self, context: ToolContext) -> Outcome:
         chat = context.chat
@@ -95,12 +95,11 @@ class FilterTable(Tool):
     async def _named_tables(self, chat: Chat) -> tuple[list[Table], bool]:
         """Return the named document's tables, or only the named sheet, and whether they are the person's own."""
         wanted = self.table.casefold()
-        documents = {shelf.memory.id: shelf.documents async for shelf in _shelves(chat)}
+        documents = {source.memory.id: source.documents async for source in _table_sources(chat)}
         # The person's own come first, and the latest of one name.
         held = [(holder, each) for holder in reversed(documents) for each in documents[holder]]
         titles = [(each.title or "").casefold() for _holder, each in held]
-        named = {title for title in titles if title and wanted.startswith(title)}
-        named = {max(named, key=len)} if named else {title for title in titles if wanted in title or title in wanted}
+        named = _titles_meant(wanted, titles)
         if len(named) != 1:
             raise UsageError(f"Name one of these tables: {', '.join(each.title or '' for _holder, each in held)}")
         holder, document = held[titles.index(named.pop())]
@@ -111,8 +110,10 @@ class FilterTable(Tool):
             tables = await chat.memory.tables.read(document, chat.locale)
         if not tables:
             raise UsageError(f"{document.title} has no rows.")
-        is_sheet = wanted != (document.title or "").casefold()
-        return [each for each in tables if is_sheet and each.title.casefold() == wanted] or tables, holder != KNOWLEDGE
+        if wanted != (document.title or "").casefold():
+            sheets = [each for each in tables if each.title.casefold() == wanted]
+            tables = sheets or tables
+        return tables, holder != KNOWLEDGE
 
     def _select(self, tables: Sequence[Table]) -> list[Selection]:
         """Ask each sheet that has the columns."""
@@ -127,12 +128,19 @@ class FilterTable(Tool):
         return selections
 
 
-async def _shelves(chat: Chat) -> AsyncIterator[_Shelf]:
-    """The owner's, then the person's own."""
+def _titles_meant(wanted: str, titles: Sequence[str]) -> set[str]:
+    """Return the titles that fit a name. A sheet's name begins with the title of its document."""
+    if beginnings := [title for title in titles if title and wanted.startswith(title)]:
+        return {max(beginnings, key=len)}
+    return {title for title in titles if wanted in title or title in wanted}
+
+
+async def _table_sources(chat: Chat) -> AsyncIterator[_TableSource]:
+    """Yield the owner's documents with tables, and then the person's own."""
     if chat.services.settings.knowledge_dir:
         async with chat.services.memories.open(KNOWLEDGE) as knowledge:
-            yield _Shelf(knowledge, await knowledge.tables.documents())
-    yield _Shelf(chat.memory, await chat.memory.tables.documents())
+            yield _TableSource(knowledge, await knowledge.tables.documents())
+    yield _TableSource(chat.memory, await chat.memory.tables.documents())
 
 
 FEATURE = Feature(tools=[FilterTable], prompt_section=describe_tables)

@@ -11,6 +11,8 @@ FEW_VALUES = 12  # of a column, which are then listed, so that the model notices
 EXAMPLES = 4
 FOOT_TOKENS = 70  # for the last line, and for a word on a chart
 ROW_TOKENS = 500
+CELL_CHARS = 20  # in the first row, which stands in every prompt
+LINE_CHARS = 80  # of a quoted row, or of a group's name
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +24,8 @@ class _Line:
 
 def first_row(table: Table) -> str:
     cells = (
-        f"{column.name}: {shorten(column.shown(0), 20)}" if table.pages else column.name for column in table.columns
+        f"{column.name}: {shorten(column.shown(0), CELL_CHARS)}" if table.pages else column.name
+        for column in table.columns
     )
     return f"{table.title} ({'; '.join(cells)})"
 
@@ -57,13 +60,14 @@ def _summary(selection: Selection) -> Iterator[str]:
         if sums := selection.sums(column):
             yield f"{column.name}, over all matching rows: total {_sums(sums)}"
         if (row := selection.possible_total(column)) is not None:
-            cells = shorten(_joined(each.shown(row) for each in table.columns), 80)
+            cells = shorten(_joined(each.shown(row) for each in table.columns), LINE_CHARS)
             yield f'"{cells}" is the sum of the other rows. If it is their total, that is the answer, and not twice it.'
     used = {column.name: column for column in (*table.columns, *selection.asked_about, selection.grouped_by) if column}
     for column in used.values():
         yield from _column_notes(selection, column)
     if table.left_out:
-        yield f"{len(table.left_out)} lines are not counted, as totals or remarks: {_examples(table.left_out, 80)}"
+        examples = _examples(table.left_out, LINE_CHARS)
+        yield f"{len(table.left_out)} lines are not counted, as totals or remarks: {examples}"
     for column in selection.asked_about:
         if len(values := set(column.texts)) <= FEW_VALUES:
             listed = sorted(shorten(each or "(blank)", 40) for each in values)
@@ -80,7 +84,7 @@ def _column_notes(selection: Selection, column: TableColumn) -> Iterator[str]:
 
 
 def _sums(sums: dict[str, Sum]) -> str:
-    """Money in and money out are given apart too, since "what I spent" is only one of them."""
+    """Write the total in each unit. Money in and out are given apart too, since "what I spent" is one of them."""
     parts = []
     for unit, each in sums.items():
         text = str(Amount(each.total, unit or ("with no unit" if len(sums) > 1 else None)))
@@ -106,7 +110,7 @@ def _lines(selection: Selection) -> Iterator[_Line]:
         for name, rows in selection.groups.items():
             sums = {each.name: selection.sums(each, rows) for each in table.numeric_columns if each is not column}
             totals = [f"{label}: total {_sums(found)}" for label, found in sums.items() if found]
-            yield _Line(heading, "; ".join([f"{shorten(name or '(blank)', 80)}: {len(rows)} rows", *totals]))
+            yield _Line(heading, "; ".join([f"{shorten(name or '(blank)', LINE_CHARS)}: {len(rows)} rows", *totals]))
     else:
         heading = f"{table.title}\n{_joined(column.name for column in table.columns)}"
         for row in selection.rows:
@@ -134,4 +138,6 @@ def _page(lines: Iterable[_Line], wanted: int, tokens: int) -> tuple[int, list[_
             used = count_tokens(line.heading) + 1
         page.append(line)
         used += size
-    return (before, page) if number == wanted else (before + len(page), [])
+    if number < wanted:  # there is no such page
+        return before + len(page), []
+    return before, page

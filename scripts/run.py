@@ -49,7 +49,7 @@ def main() -> None:
     folder = Path(sys.prefix).resolve()
     exit_plainly(lambda: build(Environment(folder), extras))
     command = folder / "bin" / "mnemogram"
-    os.execv(command, [command])
+    os.execv(command, [str(command)])
 
 
 if __name__ == "__main__":

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from bot.chat.attachments import too_many_links
 from bot.chat.context import Chat
 from bot.errors import UsageError
 from bot.features.calendar.feeds import subscribe
-from bot.locales import _
 from bot.media import limits
 from bot.media.calendars import HIDDEN_ADDRESS
 from bot.queue.incoming import Incoming
@@ -18,7 +18,7 @@ _AFTER_COMMAND = re.compile(r"(/calendar(?:@\w+)?\s+)\S*/\S+", re.IGNORECASE)
 
 
 async def take_out_addresses(chat: Chat, message: Incoming) -> Incoming:
-    """A feed's address in the person's own message subscribes to it, as a link there is read."""
+    """Return the message without calendars' secret addresses, and subscribe to those that the person sent."""
     if message.command == "calendar" or message.relayed or "/" not in f"{message.text}{message.quote}":
         return message
     if not (message.command or message.forwarded_from):
@@ -39,8 +39,7 @@ async def _subscribe_to_all(chat: Chat, addresses: Sequence[str], origin: str) -
         except (UsageError, InputError) as error:
             await chat.say(str(error))
     if len(addresses) > limits.LINKS_PER_MESSAGE:
-        notice = _("I open only the first links of a message, up to {count}. Send the others separately.")
-        await chat.say(notice.format(count=limits.LINKS_PER_MESSAGE))
+        await chat.say(too_many_links())
 
 
 def _hidden(text: str, feeds: Sequence[Calendar]) -> str:
@@ -50,6 +49,6 @@ def _hidden(text: str, feeds: Sequence[Calendar]) -> str:
 
 
 def _replaced(text: str, feed: Calendar, replacement: str) -> str:
-    """Under any scheme, or none."""
+    """Replace the feed's address in the text, under any scheme or none."""
     without_scheme = re.sub(r"^\w+://", "", feed.address or "")
     return re.sub(rf"([a-zA-Z]+://)?{re.escape(without_scheme)}", lambda _found: replacement, text)

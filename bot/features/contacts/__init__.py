@@ -48,13 +48,13 @@ async def take_cards(chat: Chat, message: Incoming, attachment: Attachment, data
 
 
 def _as_one(cards: Sequence[Contact]) -> Contact:
-    """A shared contact comes as the name and number that the chat shows, and then the phone's own card."""
+    """Join a shared contact's cards: the name and number that the chat shows, and then the phone's own card."""
     shown, *own = cards
     return Contact(shown.name, tuple(detail for card in (*own, shown) for detail in card.details))
 
 
 def _with_labels(contact: Contact) -> Contact:
-    """The agenda names a date by its label."""
+    """Label the contact's dates in the person's language, since the agenda names a date by its label."""
     labels = {"birthday": _("birthday"), "anniversary": _("anniversary"), "date_anniversary": _("anniversary")}
     return replace(contact, details=tuple(replace(each, label=labels.get(each.key)) for each in contact.details))
 

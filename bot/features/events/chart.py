@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 
-from bot.chat.charts import Charts, Reading
 from bot.chat.context import Chat
+from bot.common.charts import Charts, Reading
 from bot.locales import N_, _
 from memory import THE_USER, Event, Grouping, Series, Tally, period_start
 

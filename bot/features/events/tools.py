@@ -99,7 +99,7 @@ class LogEvent(Tool):
     def _event(self, chat: Chat) -> Event:
         return Event(
             text=" ".join(self.text.split()),
-            on=self.on or chat.now.astimezone(chat.zone).date(),
+            on=self.on or chat.today,
             said_at=chat.now,
             tags=tuple(self.tags),
             amount=self.amount,

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
-from bot.chat.charts import Charts
 from bot.chat.context import Chat
+from bot.common.charts import Charts
 from bot.errors import UsageError
 from memory import InputError, Selection
 

@@ -69,7 +69,7 @@ async def test_a_long_gap_is_drawn_by_its_ends(bot, ana, monkeypatch):
         charts.append(chart)
         return drawn("A chart")
 
-    monkeypatch.setattr("bot.chat.charts.draw_chart", draw_here)
+    monkeypatch.setattr("bot.common.charts.draw_chart", draw_here)
     await chart_of(bot, ana, [fare(2, 10) | {"on": date(2004, 2, 3)}, fare(4, 30)], by="day")
     [line] = charts[0].panels[0].lines
     assert len(line.points) < 40

@@ -50,6 +50,7 @@ class Chat:
     preferences: Preferences
     pictures: dict[str, str] = field(default_factory=dict)  # fetched for this batch, by reference
     foreign: ForeignText = field(default_factory=ForeignText)  # what the answer has read that strangers wrote
+    sent_to_model: set[str] = field(default_factory=set)  # the messages of the answer's requests so far
     long_results: list[LongResult] = field(default_factory=list)
     memberships: dict[int, Membership | None] = field(default_factory=dict)  # by group, so that a batch asks once
     silent: bool = False  # a person is answering, so the bot keeps its remarks to itself

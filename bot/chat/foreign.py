@@ -7,6 +7,8 @@ their own words ask for it. `Tool.needs_tap` applies that rule, and `taps.py` as
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import regex
+
 from bot.chat.citations import Citations
 from memory import Author, Entry, Kind, Record, Role, Turn, wording
 
@@ -15,6 +17,9 @@ SENT = "sent"  # documents, tables, linked pages, forwards, quotes and the text 
 SEARCH = "search"  # a search engine's results
 PAGE = "page"  # a page that a tool opened
 REPEATED = "repeated"  # an answer that read nothing itself, but repeats what an earlier one had read
+
+LONG_NUMBER = 100  # from here on a number may be a sum, an account or a telephone's, and is not shared by chance
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}\s|\n")
 
 
 @dataclass
@@ -108,6 +113,16 @@ class ForeignText:
         """Whether the text may be stored or acted on without a tap."""
         return not self.sources or self.is_asked_for(text, also_said=also_said)
 
+    def may_compose(self, text: str, *, also_said: str = "") -> bool:
+        """Whether a note or a reminder that the person asked for may be stored in the model's own words.
+
+        Foreign text from earlier messages stays in view for months, and shares a word with many texts by chance.
+        """
+        if self.may_change(text, also_said=also_said):
+            return True
+        known = [self.own_words, also_said, *self._referred_to]
+        return not (self.just_read or _repeats(text, self._from_others(), known))
+
     def may_send(self, text: str, to: str) -> bool:
         """Whether the text may go to a source without a tap, in a call that only reads."""
         if not self.sources:
@@ -133,6 +148,18 @@ class ForeignText:
 
 def _strangers_part(turn: Turn) -> str:
     return turn.text if turn.kind in (Kind.FORWARDED, Kind.DOCUMENT) else turn.split_photo()[1]
+
+
+def _repeats(text: str, others: Sequence[str], known: Sequence[str]) -> bool:
+    """Whether, beyond the known texts, it has a name, a long number, or two words of one sentence from the others."""
+    used, had = wording(text), wording(*known)
+    new_words = used.words - had.among(used.words)
+    new_numbers = used.numbers - had.numbers
+    for theirs in (wording(sentence) for other in others for sentence in _SENTENCE_END.split(other)):
+        words, numbers = theirs.among(new_words), theirs.numbers & new_numbers
+        if len(words) + len(numbers) > 1 or words & used.names or any(abs(each) >= LONG_NUMBER for each in numbers):
+            return True
+    return False
 
 
 def _takes_words_from(text: str, others: Sequence[str], known: Sequence[str]) -> bool:

@@ -106,6 +106,7 @@ class ToolLoop:
         context = ToolContext(chat, self._asked, [*(self._scheduled_by or ()), *materials.turns])
         layout_for = cache(lambda abilities: lay_out(materials, abilities))  # a fallback model may have less room
         extras = await self._extras(layout_for(model.abilities), model.abilities)
+        extras = replace(extras, first_asked=self._asked[0].id)
         await self._note_what_is_shown(layout_for(model.abilities))
         if self._completed:
             calls, outcomes = [each.call for each in self._completed], [each.outcome for each in self._completed]
@@ -124,6 +125,7 @@ class ToolLoop:
                 abilities = replace(abilities, search=False)
             request, self.clipped = build(layout, materials.whole, refusals.extras(extras), abilities)
             in_request = {spec.name for spec in request.tools}
+            chat.sent_to_model.update(message.text for message in request.messages)
             return request
 
         charge = ledger.account(chat.memory.id, Purpose.CHAT)

@@ -124,6 +124,10 @@ class Reader:
     async def replies_in(self, exchanges: Iterable[int]) -> list[Turn]:
         return await self._turns(f"exchange {IN_LIST} AND role = 'assistant'", ids=as_list(exchanges))
 
+    async def replies_shown_events(self) -> list[Turn]:
+        """The replies that had an event before them. The events are the last list in `shown`."""
+        return await self._turns("role = 'assistant' AND shown NOT LIKE :none", none="%[]]")
+
     async def _turns(self, condition: str, **parameters: object) -> list[Turn]:
         rows = await self.store.db.rows(f"SELECT id FROM turns WHERE memory_id = :memory AND {condition}", **parameters)
         return await self.store.turns.get(row[0] for row in rows)

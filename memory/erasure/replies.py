@@ -7,8 +7,8 @@ from functools import cache
 
 from memory.erasure.reader import Reader, filter_in_thread
 from memory.erasure.subject import Sources, SubjectMatcher, searchable_text
-from memory.records import Entry, Role, Turn
-from memory.text.matching import Stems, Words, names_in, names_in_value
+from memory.records import Entry, Event, Role, Turn
+from memory.text.matching import Stems, Words, names_in, names_in_value, numbers_in
 
 TURNS_IN_VIEW = 60  # a reply is taken to have had so many turns before it, whenever they were said
 SHARED_WORDS = 3  # with a text that a reply had before it; fewer are common by chance
@@ -67,6 +67,7 @@ async def find_echoes(matcher: SubjectMatcher, sources: Sources, logbook: Sequen
 async def revealing_replies(matcher: SubjectMatcher, sources: Sources, echoes: Echoes, reader: Reader) -> list[Turn]:
     """The answers to the sources, which can give them away without sharing a word, and later ones that repeat them."""
     answers = await reader.replies_in({turn.exchange for turn in sources.turns if turn.role is Role.USER})
+    answers += await _replies_with_amounts(sources.events, reader)
     times = [turn.at for turn in sources.turns] + [entry.said_at for entry in sources.entries]
     if not times:
         return answers
@@ -74,6 +75,17 @@ async def revealing_replies(matcher: SubjectMatcher, sources: Sources, echoes: E
     found = await reader.with_phrases([[check.words]] if check.words else [])
     later = [turn for turn in found.turns if turn.role is Role.ASSISTANT and turn.at >= first_told]
     return answers + await filter_in_thread(later, check.repeats)
+
+
+async def _replies_with_amounts(events: Sequence[Event], reader: Reader) -> list[Turn]:
+    """The replies that were shown one of the events and give its amount, though they may share no word with it."""
+    amounts = {event.id: abs(event.amount) for event in events if event.amount is not None}
+
+    def gives_amount(reply: Turn) -> bool:
+        shown = {amounts[event] for event in reply.shown.events if event in amounts}
+        return bool(shown) and not shown.isdisjoint(map(abs, numbers_in(reply.text)))
+
+    return await filter_in_thread(await reader.replies_shown_events(), gives_amount) if amounts else []
 
 
 class _RepeatCheck:

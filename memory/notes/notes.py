@@ -13,7 +13,7 @@ from memory.db.store import Store
 from memory.errors import InputError
 from memory.protocols import Clock
 from memory.records import NOTES_THREAD, Kind, Role, Shown, State, Turn
-from memory.text.matching import matcher
+from memory.text.matching import matcher, sentences
 
 TITLE_CHARS = 80
 TEXT_CHARS = 50_000
@@ -37,6 +37,9 @@ class Note:
 
     def is_titled(self, title: str) -> bool:
         return _folded(self.title) == _folded(title)
+
+    def sentences_missing_from(self, text: str) -> list[str]:
+        return [sentence for sentence in sentences(self.text) if sentence not in text]
 
 
 def title_of(version: Turn) -> str:

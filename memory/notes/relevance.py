@@ -13,7 +13,7 @@ from memory.protocols import Embedder, Matrix, Vector
 from memory.recall.calibration import calibrate
 from memory.records import SITTING_GAP, Hit, Query, Recalled, Shown
 from memory.text.fencing import fence
-from memory.text.matching import wording
+from memory.text.matching import Wording, wording
 from memory.text.splitting import opening
 from memory.text.tokens import clip, count_tokens
 
@@ -69,6 +69,8 @@ class NoteFinder:
             has_title = said.covers(title, share=1)
             if has_title:
                 scores[note] = 1 + score
+            elif _has_start_of(note.title, said):
+                scores[note] = max(score, LIKE_OPENING)
             elif score >= LIKE_OPENING or (likeness.asks_unnamed and said.covers(title, share=0)):
                 scores[note] = score
         bar = max(scores.values(), default=0) - NEARLY_AS_WELL
@@ -103,6 +105,12 @@ class NoteFinder:
             vectors.update(zip(new, await self._embedder.embed_passages(new), strict=True))
         self._vectors = vectors
         return np.array([vectors[text] for text in texts])
+
+
+def _has_start_of(title: str, said: Wording) -> bool:
+    """Whether half of the title was said, with its first word: "the speech" names "Speech for Mum", and "Mum" not."""
+    first = next((word for word in map(wording, title.split()) if word.words), None)
+    return first is not None and said.covers(first) and said.covers(wording(title))
 
 
 def _is_in_work(note: Note, query: Query) -> bool:

@@ -13,7 +13,12 @@ from memory.text.matching import numbers_in
 
 GAP = " … "
 MAX_NAME = 80
-_KINDS = {Kind.EDIT: "correction", Kind.FORWARDED: "forwarded", Kind.DOCUMENT: "document", Kind.NOTE: "note"}
+_KINDS = {
+    Kind.EDIT: "correction",
+    Kind.FORWARDED: "forwarded",
+    Kind.DOCUMENT: "document",
+    Kind.NOTE: "note, may be cut; read_topic gives it whole",  # here it comes as passages, like any turn
+}
 _OWN_LABELS = {Role.USER.value, Role.ASSISTANT.value, "noted", "summary", "event"}
 
 

@@ -9,6 +9,8 @@ from datetime import date
 from decimal import Decimal
 from functools import cache
 
+import regex
+from anyascii import anyascii
 from babel import Locale
 
 from memory.errors import InputError
@@ -21,6 +23,7 @@ from memory.text.units import canonical_unit
 
 PERIODS = ("day", "week", "month", "year")
 
+_ACCENTED = regex.compile(r"(?![a-z])\p{Latin}")
 _SIGN = re.compile(r"\s*(<=|>=|!=|!~|==|=|<|>|~)\s*")
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _ISO_PERIOD = re.compile(r"\d{4}(-\d\d(-\d\d)?)?")
@@ -120,11 +123,21 @@ def _judge(table: Table, condition: str) -> tuple[TableColumn, Verdicts]:
 
 def _containing(column: TableColumn, choices: Sequence[str]) -> list[bool]:
     cells = zip(column.texts, column.values, strict=True)
-    return [any(choice in f"{plain(text)}\n{value}" for choice in choices if choice) for text, value in cells]
+    texts = (f"{plain(text)}\n{value}" for text, value in cells)
+    return [any(_matches(operator.contains, text, choice) for choice in choices if choice) for text in texts]
+
+
+def _matches(compare: Callable[[str, str], bool], text: str, choice: str) -> bool:
+    """Either may be written without its accents, as banks do. Different accents still tell words apart."""
+    return compare(text, choice) or compare(_unaccented(text), choice) or compare(text, _unaccented(choice))
+
+
+def _unaccented(text: str) -> str:
+    return text if text.isascii() else _ACCENTED.sub(lambda letter: anyascii(letter[0]), text)
 
 
 def _equal(column: TableColumn, choices: Sequence[str], locale: Locale) -> list[bool]:
-    hits = [plain(text) in choices for text in column.texts]
+    hits = [any(_matches(operator.eq, text, choice) for choice in choices) for text in map(plain, column.texts)]
     for choice in choices:
         is_value = _ISO_PERIOD.fullmatch(choice) if column.type is ColumnType.DATE else read_amount(choice, locale)
         if is_value and column.type is not ColumnType.TEXT:

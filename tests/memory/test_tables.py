@@ -25,3 +25,13 @@ async def test_a_table_that_an_earlier_version_stored_as_text_gets_its_rows(ana,
     [prices] = table.numeric_columns
     assert select(table).sums(prices)[""].total == 16
     assert not await ana.tables.untyped()
+
+
+@pytest.mark.parametrize(
+    ("condition", "rows"),
+    [("Shop ~ Żabka", [0, 1]), ("Shop ~ zabka", [0, 1]), ("Shop = Żabka Z99", [0]), ("Shop = bán", [3])],
+)
+async def test_a_condition_or_a_cell_may_lack_its_accents(ana, condition, rows):
+    shops = ["ZABKA Z99", "Żabka Łódź", "bàn", "bán"]
+    table = await stored_as_text(ana, "\n".join(f"Shop: {shop}; Price: 9" for shop in shops))
+    assert select(table, where=[condition]).rows == rows

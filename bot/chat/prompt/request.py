@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from bot.chat.prompt.budget import MESSAGE_TOKENS, Layout, Line
 from bot.llm.messages import Abilities, Message, Request, ToolCall
@@ -11,6 +11,7 @@ from memory import Role, clip, count_tokens, fence
 CALL_TOKENS = 45  # the wrapping of a tool call and of its result
 IMAGE_TOKENS = 1000  # roughly; pictures count against the model's window, and not against the cap
 OLD_RESULT_TOKENS = 60
+REPLY_LEFT_OUT = "[Reply not shown.]"
 SHORTENED = "\n[Cut for lack of room. To see more, make fewer calls at once.]"
 
 
@@ -33,6 +34,7 @@ class Extras:
     recalled: str = ""
     recalled_tokens: int = 0
     note: str = ""
+    first_asked: int = 0  # the id of the first turn that is being answered
     images: tuple[str, ...] = ()
     rounds: tuple[tuple[Step, ...], ...] = ()
 
@@ -46,7 +48,7 @@ def build(layout: Layout, whole: frozenset[int], extras: Extras, abilities: Abil
     # Providers refuse tool messages in a request with no tools, so results then go in as plain memory.
     found = "" if layout.tools or not steps else fence("\n\n".join(step.result for step in steps))
     beside = [draft.in_view, draft.recalled, found, fence(extras.note, "note") if extras.note else ""]
-    *earlier, last = _alternating(draft.lines)
+    *earlier, last = _alternating(draft.lines_with_gaps())
     if earlier:
         earlier[-1] = replace(earlier[-1], cached=True)
     room = max(1, (abilities.window - draft.tokens()) // IMAGE_TOKENS)
@@ -71,12 +73,24 @@ class _Draft:
         self.lines = list(layout.lines)
         self.in_view = fence(layout.in_view) if layout.in_view else ""
         self.recalled = extras.recalled
+        self._first_asked = extras.first_asked
         self._beside = extras.recalled_tokens + count_tokens(self.in_view)
         self.rounds = [list(steps) for steps in extras.rounds]
 
     def tokens(self) -> int:
         steps = sum(step.tokens for steps in self.rounds for step in steps)
-        return self._layout.fixed_tokens + self._beside + steps + sum(line.tokens for line in self.lines)
+        return self._layout.fixed_tokens + self._beside + steps + sum(line.tokens for line in self.lines_with_gaps())
+
+    def lines_with_gaps(self) -> list[Line]:
+        """Mark each reply that was withheld or erased. Its question would else be joined to the next, and look new."""
+        lines = self.lines[:1]
+        for before, line in pairwise(self.lines):
+            is_earlier = before.turn.id < self._first_asked and before.turn.exchange != line.turn.exchange
+            if is_earlier and before.turn.role is Role.USER and line.turn.role is Role.USER:
+                stand_in = replace(before.turn, role=Role.ASSISTANT)
+                lines.append(Line(stand_in, REPLY_LEFT_OUT, count_tokens(REPLY_LEFT_OUT) + MESSAGE_TOKENS))
+            lines.append(line)
+        return lines
 
     def cut_to_limit(self, whole: frozenset[int]) -> None:
         """Cut the request to its limit.

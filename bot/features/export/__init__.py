@@ -3,6 +3,8 @@
 import asyncio
 import json
 
+from babel.numbers import get_decimal_symbol
+
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Command, Feature
 from bot.chat.services import DAMAGE, Services
@@ -23,7 +25,8 @@ async def export(chat: Chat, arguments: str) -> None:
         vault = await asyncio.to_thread(zip_vault, await export_vault(chat.memory))
         return await chat.screen.send_file(f"{name}-vault.zip", vault)
     if arguments.lower() == "csv":
-        return await chat.screen.send_file(f"{name}-events.csv", await export_events(chat.memory))
+        events = await export_events(chat.memory, decimal_comma=get_decimal_symbol(chat.locale) == ",")
+        return await chat.screen.send_file(f"{name}-events.csv", events)
     everything = await export_everything(chat.memory, services)
     await chat.screen.send_file(f"{name}.json", everything.encode())
     text = _(
@@ -36,12 +39,12 @@ async def export(chat: Chat, arguments: str) -> None:
     await chat.say(text, table, [Button(_("Notes for the Obsidian app"), "export obsidian")])
 
 
-async def export_events(memory: Memory) -> bytes:
+async def export_events(memory: Memory, *, decimal_comma: bool = False) -> bytes:
     rows = []
     for event in await memory.events.between():
         amount = None if event.amount is None else float(event.amount)
         rows.append((event.on, event.text, amount, event.unit, ", ".join(event.tags), event.about))
-    return csv_file([("date", "text", "amount", "unit", "tags", "about"), *rows])
+    return csv_file([("date", "text", "amount", "unit", "tags", "about"), *rows], decimal_comma=decimal_comma)
 
 
 async def export_everything(memory: Memory, services: Services) -> str:

@@ -27,6 +27,11 @@ def _with_time(value: object) -> object:
     return value
 
 
+def _names_the_hour(words: str, at: datetime) -> bool:
+    """Whether the words have the hour, on either clock."""
+    return bool(wording(words).numbers & {at.hour, at.hour % 12 or 12})
+
+
 class Remind(Tool):
     """Set a reminder. The app confirms it."""
 
@@ -45,6 +50,8 @@ class Remind(Tool):
         # "Remind me of that at five" takes its words from the message before.
         earlier = [turn for turn in context.window if turn.is_own_words and turn.id < context.asked[0].id]
         before = earlier[-1].split_photo()[0] if earlier and not self.compose else ""
+        if not self.compose and _names_the_hour(foreign.own_words, self.at):
+            return not foreign.may_compose(self.text, also_said=before)
         return not foreign.may_change(self.text, also_said=before)
 
     async def describe(self, chat: Chat) -> str:
@@ -82,9 +89,9 @@ class ChangeReminder(Tool):
             return bool(foreign.just_read)
         if self.text and self.text != reminder.text:
             return not foreign.is_asked_for(self.text, also_said=reminder.text)
-        hours = {self.at.hour, self.at.hour % 12} if self.at and not self.cancel else set()
-        names_the_hour = any(hour in wording(foreign.own_words).numbers for hour in hours)  # "move it to 5"
-        return not (names_the_hour or foreign.is_mentioned(reminder.text))
+        if self.at and not self.cancel and _names_the_hour(foreign.own_words, self.at):  # "move it to 5"
+            return False
+        return not foreign.is_mentioned(reminder.text)
 
     async def describe(self, chat: Chat) -> str:
         reminder = await self._reminder(chat)

@@ -18,6 +18,7 @@ async def save(bot, person, text, title="Speech for Mum"):
 async def speech(bot, ana):
     await save(bot, ana, FIRST)
     await bot.later(days=1)
+    bot.call("read_topic", topic="Speech for Mum")
     await save(bot, ana, SECOND, "speech for mum")
     await bot.later(days=21)
     await bot.tell(ana, "/new")
@@ -131,3 +132,26 @@ async def test_an_archived_text_is_a_note_that_can_be_revised(bot):
 async def test_the_model_is_told_why_a_note_was_refused(bot, ana, title, text):
     await save(bot, ana, text, title)
     assert bot.chats[-1].last.startswith("Error: A note's")
+
+
+async def test_a_note_that_was_not_shown_is_given_to_the_model_and_not_overwritten(bot, ana, speech):
+    await save(bot, ana, "Dear Mum, thank you.")
+    assert bot.chats[-1].last.startswith("Not saved")
+    assert SECOND in bot.chats[-1].last
+    assert "Dear Mum, thank you." not in await bot.texts(ana)
+
+
+async def test_the_inflected_start_of_a_title_names_the_note(bot, ana):
+    text = "Szanowni Państwo,\nbęben nie wiruje.\nZ poważaniem\nAna"
+    await save(bot, ana, text, "Reklamacja pralki")
+    await bot.later(days=20)
+    await bot.tell(ana, "Dopisz do reklamacji, że mam paragon.")
+    assert text in bot.chats[-1].last
+
+
+async def test_a_note_that_is_recalled_by_a_passage_says_that_it_may_be_cut(bot, ana):
+    filler = "\n".join(f"Item {n} of the agenda was put off until the next meeting." for n in range(30))
+    await save(bot, ana, f"{filler}\nThe locksmith Zbigniew charges 340 euros.", "Minutes")
+    await bot.later(days=20)
+    await bot.tell(ana, "What does the locksmith Zbigniew charge?")
+    assert "Minutes (note, may be cut" in bot.chats[-1].last

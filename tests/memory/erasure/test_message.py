@@ -1,10 +1,11 @@
 import json
 from dataclasses import replace
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 
-from memory import Document, Entry, Event, Kind, MessageLink, Page, Role, Subject, Turn, export_json, import_file
+from memory import Document, Entry, Event, Kind, MessageLink, Page, Role, Shown, Subject, Turn, export_json, import_file
 
 LEASE = Document(title="lease.txt", origin="lease", pages=(Page("No quokkas"), Page("The rent is 900")))
 
@@ -108,3 +109,15 @@ async def test_links_and_answers_survive_export_and_import(ana, memories, send, 
     assert restored["message_links"] == json.loads(path.read_text())["message_links"]
     assert [turn["replies_to"] for turn in restored["turns"] if turn["quote"]] == ["a"]
     assert [turn["text"] for turn in restored["turns"] if turn["answers"]] == ["Again"]
+
+
+async def test_a_later_answer_that_gave_the_amount_of_its_event_goes(ana, send, clock):
+    turn = await send("a", "Taksówka 54 zł")
+    taxi = Event(text="Taksówka do domu", on=turn.at.date(), said_at=turn.at, sources=(turn.id,), amount=Decimal(54))
+    await ana.store.events.append(taxi)
+    shown = Shown.of(await ana.store.events.all())
+    for message, answer in [("b", "54 zł."), ("c", "Tak.")]:
+        await send(message, "Ile wydałam?")
+        await ana.add([Turn(role=Role.ASSISTANT, text=answer, at=clock(), shown=shown)])
+    await ana.forget(Subject(message="a"))
+    assert [each.text for each in await ana.store.turns.after() if each.shown.events] == ["Tak."]

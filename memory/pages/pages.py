@@ -11,7 +11,7 @@ from memory.index.index import Index
 from memory.pages.names import NAME_KEYS, OTHER_NAME_KEY, RELATION_KEYS, is_same_name, names_by_page
 from memory.protocols import Clock
 from memory.records import Author, Entry, Event, Mention, Place
-from memory.text.matching import matcher
+from memory.text.matching import matcher, wording
 
 NAMES_TOPIC = "identity"
 
@@ -46,8 +46,11 @@ class Pages:
 
     async def find(self, words: str) -> list[SubjectPage]:
         """The pages with these words in one of their names. Namesakes give several."""
-        has_words = matcher(words)
-        return [page for page in await self.all() if any(map(has_words, (page.name, *page.other_names)))]
+        pages, has_words, sought = await self.all(), matcher(words), wording(words)
+        if found := [page for page in pages if any(map(has_words, (page.name, *page.other_names)))]:
+            return found
+        # A name alone does not tell its language, so its inflected form may have got another stem.
+        return [page for page in pages if wording(page.name, *page.other_names).covers(sought, share=1)]
 
     async def rename(self, name: str, new_name: str) -> SubjectPage:
         """Give a page another name. The old one stays on it as a fact, so that it is still understood."""

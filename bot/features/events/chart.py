@@ -6,19 +6,12 @@ from decimal import Decimal
 
 from bot.chat.context import Chat
 from bot.common.charts import Charts, Reading
-from bot.locales import N_, _
+from bot.common.tags import tag_label
+from bot.locales import _
 from memory import THE_USER, Event, Grouping, Series, Tally, period_start
 
 DAYS_BY_DAY = 31
 DAYS_BY_MONTH = 2 * 366
-
-# Tags are English. These common ones are shown in the person's language, and any other as it is.
-_TAG_LABELS = (
-    *(N_("Expense"), N_("Income"), N_("Food"), N_("Groceries"), N_("Restaurant"), N_("Coffee"), N_("Transport")),
-    *(N_("Taxi"), N_("Fuel"), N_("Travel"), N_("Rent"), N_("Utilities"), N_("Home"), N_("Health"), N_("Clothes")),
-    *(N_("Shopping"), N_("Entertainment"), N_("Gift"), N_("Workout"), N_("Running"), N_("Weight"), N_("Sleep")),
-    N_("Blood pressure"),
-)
 
 
 async def send_chart(chat: Chat, tally: Tally, by: Grouping | None, tags: Sequence[str], words: str) -> str:
@@ -34,7 +27,7 @@ async def send_chart(chat: Chat, tally: Tally, by: Grouping | None, tags: Sequen
         charts.add_readings(unit, _readings(lines), person)
     if tally.events and not (tally.amounts or tally.readings):
         _add_bars(charts, chat, tally, by, "", {event.id: Decimal(1) for event in tally.events})  # how often
-    return await charts.send(" · ".join(filter(None, [*map(_tag_label, tags), words])))
+    return await charts.send(" · ".join(filter(None, [*map(tag_label, tags), words])))
 
 
 def _readings(lines: Sequence[Series]) -> list[Reading]:
@@ -56,7 +49,7 @@ def _add_bars(
     if by == "tag":
         # A tag that every event has would only repeat the total.
         tags = [name for name, group in groups.items() if group.count < tally.count] or list(groups)
-        charts.add_named_sums(unit, [(_tag_label(name), sums[name]) for name in tags], may_overlap=True)
+        charts.add_named_sums(unit, [(tag_label(name), sums[name]) for name in tags], may_overlap=True)
     elif by == "person":
         charts.add_named_sums(unit, [(_("You") if name == THE_USER else name, total) for name, total in sums.items()])
     else:
@@ -69,8 +62,3 @@ def _period_for(tally: Tally) -> Grouping:
     if days < DAYS_BY_DAY:
         return "day"
     return "month" if days < DAYS_BY_MONTH else "year"
-
-
-def _tag_label(tag: str) -> str:
-    label = tag.replace("_", " ").capitalize()
-    return _(label) if label in _TAG_LABELS else label

@@ -1,21 +1,24 @@
 """Looking back on a week, a month or a year. It is drawn from what is stored, with no model call."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 
-from babel.numbers import format_decimal
+from babel.numbers import format_decimal, get_currency_precision, is_currency
 from dateutil.relativedelta import relativedelta
 
 from bot.chat.buttons import StaleError, first_word, numbers
 from bot.chat.context import Chat
 from bot.chat.formatting import event_text, shorten, with_plain_dates
 from bot.common.screens import show
+from bot.common.tags import tag_label
 from bot.features.memory_screen.browser import and_more, full_title
 from bot.features.memory_screen.pages import VALUE_CHARS
 from bot.locales import N_, _, calendar_day, month_name
 from bot.screen import Button
-from memory import Entry, Event, Tally, is_list, week_start
+from memory import Entry, Event, Mention, Tally, is_list, week_start
 
 SPANS = {"week": N_("Week"), "month": N_("Month"), "year": N_("Year")}
 MOST_STEPS = 1000
@@ -72,17 +75,34 @@ def _events(events: Sequence[Event]) -> list[str]:
     chosen = events if len(events) <= LINES or not plain else plain
     count = min(LINES, len(chosen))
     chosen = [chosen[place * len(chosen) // count] for place in range(count)]
-    return _with_rest([f"• {calendar_day(each.on)}: {event_text(each, VALUE_CHARS)}" for each in chosen], len(events))
+    lines = [_marked(f"• {calendar_day(each.on)}: {event_text(each, VALUE_CHARS)}", each.sensitive) for each in chosen]
+    return _with_rest(lines, len(events))
 
 
 def _totals(chat: Chat, tally: Tally) -> list[str]:
-    """Of the commonest tags."""
-    summed = [(tag, group) for tag, group in tally.groups.items() if group.sums]
+    """Of the commonest tags. Tags of the very same events share a line, so that nothing seems to count twice."""
+    by_events = defaultdict[frozenset[int], list[str]](list)
+    for tag, group in tally.groups.items():
+        if group.sums:
+            by_events[frozenset(event.id for event in group.events)].append(tag)
     lines = []
-    for tag, group in sorted(summed, key=lambda pair: -len(pair[1].events))[:LINES]:
-        sums = (f"{format_decimal(total, locale=chat.locale)} {unit}".strip() for unit, total in group.sums.items())
-        lines.append(f"• {shorten(tag, 40)} ({group.count}): {shorten(', '.join(sums), VALUE_CHARS)}")
-    return _with_rest(lines, len(summed))
+    for tags in sorted(by_events.values(), key=lambda tags: -len(tally.groups[tags[0]].events))[:LINES]:
+        group = tally.groups[tags[0]]
+        name = shorten(", ".join(tag_label(tag).lower() for tag in tags), 40)
+        sums = shorten(", ".join(_quantity(chat, total, unit) for unit, total in group.sums.items()), VALUE_CHARS)
+        lines.append(_marked(f"• {name} ({group.count}): {sums}", all(event.sensitive for event in group.events)))
+    return _with_rest(lines, len(by_events))
+
+
+def _quantity(chat: Chat, total: Decimal, unit: str) -> str:
+    """Money that is not whole has all its decimal places."""
+    places = get_currency_precision(unit) if is_currency(unit) and total != int(total) else 0
+    pattern = f"#,##0.{'0' * places}######" if places else None
+    return f"{format_decimal(total, pattern, locale=chat.locale)} {unit}".strip()
+
+
+def _marked(line: str, is_sensitive: bool) -> str:
+    return f"{line} 🔒" if is_sensitive else line
 
 
 async def _facts(chat: Chat, period: _Period) -> list[str]:
@@ -95,7 +115,10 @@ async def _facts(chat: Chat, period: _Period) -> list[str]:
     learned = [entry for entry in latest.values() if entry.value and not entry.secret]
     main = sorted(learned, key=lambda entry: (-entry.importance, bool(entry.subject)))[:LINES]
     lines = [
-        f"• {full_title(chat, entry)}: {shorten(with_plain_dates(entry.value or ''), VALUE_CHARS)}"
+        _marked(
+            f"• {full_title(chat, entry)}: {shorten(with_plain_dates(entry.value or ''), VALUE_CHARS)}",
+            entry.mention is Mention.RELEVANT,
+        )
         for entry in sorted(main, key=lambda entry: entry.said_at)
     ]
     return _with_rest(lines, len(learned))

@@ -111,3 +111,11 @@ async def test_consolidate_draws_events_from_earlier_turns_after_showing_the_cos
     assert "Drawing events from earlier conversations: 2 turns will take about 1 calls" in done.err
     table = await mnemogram("export", "--user", "42", "--format", "csv", cwd=bot.data.parent, **settings)
     assert "Taxi for 12 EUR" in table.out
+
+
+async def test_the_table_for_excel_follows_the_persons_locale(bot, ana):
+    bot.provider.responders["memory"] = rides
+    await bot.tell(ana, "Taxi 12 euros", "/memory")
+    async with bot.app.memories.open("42") as memory:
+        await memory.state.prefer(language="pl")
+    assert '"Taxi for 12 EUR";"12,0";"EUR"' in (await ana.ask("/export csv")).content.decode()

@@ -1,6 +1,7 @@
 """/memory after a year: 25 people, two of them called Anna, and 500 facts."""
 
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 
@@ -135,3 +136,18 @@ async def test_forged_buttons_change_nothing(bot, ana, annas):
     await bot.idle()
     assert {message.text for message in ana.unread} == {"That button is out of date."}
     assert await pages(bot) == before
+
+
+async def test_a_loan_is_one_locked_total_in_the_look_back(bot, ana, annas):
+    now = bot.clock()
+    loan = {"amount": Decimal("414.6"), "unit": "PLN", "tags": ("lent", "loan"), "sensitive": True}
+    async with bot.app.memories.open("42") as memory:
+        await memory.store.events.append(Event(text="Lent to Ola", on=now.date(), said_at=now, **loan))
+    screen = await follow(bot, ana, "/memory", "🕰 Look back")
+    assert "• lent, loan (1): 414.60 PLN 🔒" in screen.text
+
+
+async def test_an_inflected_name_finds_its_page(bot):
+    await fill(bot, ["Kasia", "Marek"], 1)
+    async with bot.app.memories.open("42") as memory:
+        assert [page.name for page in await memory.pages.find("Kasi")] == ["Kasia"]

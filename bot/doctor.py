@@ -223,7 +223,10 @@ def _second_of_silence() -> bytes:
 
 async def _check_settings(app: App) -> Finding:
     warnings = list(setting_warnings(app))
-    return Remark("warn", ". ".join(warnings)) if warnings else "no warnings"
+    if warnings:
+        return Remark("warn", ". ".join(warnings))
+    budget = app.settings.monthly_budget
+    return f"MONTHLY_BUDGET is ${budget:,.2f}" if budget else "MONTHLY_BUDGET is not set, so spending has no cap"
 
 
 def _request(*messages: Message, tools: tuple[ToolSpec, ...] = (), search: bool = False) -> Request:
@@ -255,7 +258,7 @@ async def _check_backups(app: App) -> Finding:
         return Remark("warn", f"there is none in {folder} yet. A running bot makes them")
     if app.clock().timestamp() - made[0].stat().st_mtime > STALE_BACKUP_SECONDS:
         return Remark("warn", f"the newest, {made[0]}, is more than two days old. Is the bot running? See its log")
-    return f"{len(made)} in {folder}; the newest is {made[0].name}"
+    return f"{len(made)} nightly in {folder}; the newest is {made[0].name}"
 
 
 async def _check_inbox(app: App) -> str:

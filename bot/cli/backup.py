@@ -89,7 +89,8 @@ async def _restore_all(backups: Backups, file: Path, yes: bool) -> None:
     folder, beside = backups.data_dir, dated_in(file.parent)
     older = beside[beside.index(file) + 1 :] if file in beside else []
     plan, erased = await restore_everything(backups, file, older, agree, system_clock)
-    print(f"Restored {len(plan.restored)} memories to {folder}.")
+    count = len(plan.restored)
+    print(f"Restored {count} {'memory' if count == 1 else 'memories'} to {folder}.")
     if erased:
         print(f"In {erased} of them, what was erased after the backup has been erased again.")
     if plan.kept:
@@ -151,4 +152,4 @@ def _choose_backup(backups: Backups, path: Path, user: str | None) -> tuple[Back
         except SetupError as error:
             say(str(error))
     wanted = f"the user {user!r}" if user else "all the data"
-    raise fail(f"No backup in {path} holds {wanted}. Name a file.")
+    raise fail(f"No backup in {path} that can be opened holds {wanted}. Check BACKUP_PASSPHRASE, or name a file.")

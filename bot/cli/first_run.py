@@ -21,6 +21,10 @@ from bot.locales.time_zones import find_zone
 from bot.settings import PRICE, Settings, find_token
 from bot.startup import probe
 
+OLLAMA = "A model in Ollama"
+OTHER_SERVER = "Another server with OpenAI's API"
+OTHER_MODELS = ["The embedded model: a slow English demo, 4 GB", OLLAMA, OTHER_SERVER]
+
 
 async def set_up(settings: Settings, *, again: bool = False) -> dict[str, str]:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's own would wait for the prompt to end
@@ -113,7 +117,11 @@ async def _ask_model(settings: Settings, present: str | None) -> dict[str, str]:
             if present and present != model and _provider_of(present) is provider:
                 keeps = _choose("Which model?", [f"{present}, as now", model]) == 0
                 model = present if keeps else model
-        elif _choose("Without a key:", ["The embedded model: a slow English demo, 4 GB", "A model in Ollama"]):
+        elif (choice := OTHER_MODELS[_choose("Without a provider's key:", OTHER_MODELS)]) == OTHER_SERVER:
+            if values := await _ask_server(settings):
+                return values
+            continue
+        elif choice == OLLAMA:
             model = OLLAMA_PREFIX + typer.prompt("Its name, as in `ollama list`", err=True).strip()
         else:
             model = EMBEDDED_MODEL
@@ -125,6 +133,16 @@ async def _ask_model(settings: Settings, present: str | None) -> dict[str, str]:
         base = None if moved else settings.llm_api_base
         if model == EMBEDDED_MODEL or await _works(Model(Endpoint(model, base, key or None), settings)):
             return values
+
+
+async def _ask_server(settings: Settings) -> dict[str, str]:
+    """Ask for an OpenAI-compatible server. Return its settings, or nothing if it does not answer."""
+    base = typer.prompt("Its address, such as http://localhost:8080/v1", err=True).strip()
+    model = "openai/" + typer.prompt("The model's name there", err=True).strip()
+    key = _secret("Its key (Enter if it needs none)")
+    if await _works(Model(Endpoint(model, base, key or None), settings)):
+        return {"LLM_MODEL": model, "LLM_API_BASE": base, "LLM_API_KEY": key}
+    return {}
 
 
 async def _works(model: Model) -> bool:

@@ -101,3 +101,9 @@ async def test_a_new_providers_key_leaves_the_old_address_and_key_behind(run_aga
 async def test_with_a_budget_it_asks_for_an_unknown_price(run_again):
     saved, _ = await run_again("LLM_MODEL=mistral/new\nMONTHLY_BUDGET=5\n", "", "", "cheap", "$0.5, $2", "", "n")
     assert saved["MODEL_PRICES"] == "mistral/new=0.5/2"
+
+
+async def test_any_server_with_openais_api_can_be_chosen(run_again):
+    saved, tried = await run_again("", "", "", "3", "http://127.0.0.1:1/v1", "mine", "secret", "", "n")
+    assert tried == [("openai/mine", "http://127.0.0.1:1/v1", "secret")]
+    assert (saved["LLM_MODEL"], saved["LLM_API_BASE"], saved["LLM_API_KEY"]) == tried[0]

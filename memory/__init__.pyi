@@ -89,11 +89,12 @@ from .tables.query import Selection as Selection, Sum as Sum, select as select
 from .tables.reading import read_sheet as read_sheet
 from .tables.sheet import ColumnType as ColumnType, Sheet as Sheet
 from .tables.table import Table as Table, TableColumn as TableColumn
+from .text.dates import without_time as without_time
 from .text.decoding import decode as decode
 from .text.fencing import defuse as defuse, fence as fence
 from .text.locales import find_locale as find_locale, local_currency as local_currency, week_start as week_start
 from .text.marks import Marks as Marks
-from .text.matching import matcher as matcher, wording as wording
+from .text.matching import matcher as matcher, with_name as with_name, wording as wording
 from .text.numbers import (
     Amount as Amount,
     find_decimal_mark as find_decimal_mark,

@@ -11,6 +11,7 @@ from memory.consolidation.patch import Change
 from memory.consolidation.profile import is_list
 from memory.db.store import Store
 from memory.errors import InputError, UnconfirmedError
+from memory.lists.naming import adds_nothing, label_for
 from memory.options import Options
 from memory.protocols import Clock, Embedder
 from memory.records import Author, Entry, Turn
@@ -57,8 +58,19 @@ class Facts:
         """Store a model's change, if `judge` admits it. No value retracts the key."""
         epoch = await self._store.epoch()
         entry = await self.judge(topic, key, value, turns, confirmed=confirmed)
+        if entry.value and is_list(entry.topic):
+            old = next((each for each in await self.current() if each.place == entry.place), None)
+            is_anothers = old and old.sender != entry.sender
+            if old and is_anothers and await adds_nothing(entry.value, old.value or "", old.key, self._embedder):
+                return old
+            said = [turn.text for turn in turns if turn.id in entry.sources]
+            entry = replace(entry, label=await label_for(entry.key, entry.value, said, self._embedder))
         async with self._store.transaction(epoch):
             return await self._store.logbook.append(entry)
+
+    async def restore(self, version: Entry) -> Entry:
+        """Make an earlier version current again. Nothing that was said before now can undo that."""
+        return await self._store.logbook.append(replace(version, said_at=self._clock()))
 
     async def judge(
         self, topic: str, key: str, value: str | None, turns: Sequence[Turn], *, confirmed: bool = False

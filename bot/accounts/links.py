@@ -42,8 +42,8 @@ class GroupLinks:
         )
         await self._changed()
 
-    async def end(self, *, person: int | None = None, memory_id: str | None = None) -> None:
-        """End a person's link, or all links to a group, or with both only that person's link to that group."""
+    async def end(self, *, person: int | None = None, memory_id: str | None = None) -> bool:
+        """End a person's link, all links to a group, or with both only that one link. Return whether any ended."""
         ended = await self._db.rows(
             """UPDATE group_links SET active = FALSE
                WHERE active AND person = coalesce(:person, person) AND memory_id = coalesce(:memory_id, memory_id)
@@ -53,13 +53,15 @@ class GroupLinks:
         )
         if ended:
             await self._changed()
+        return bool(ended)
 
     async def note_size(self, person: int, members: int) -> None:
         sql = "UPDATE group_links SET members = :members WHERE person = :person"
         await self._db.rows(sql, person=person, members=members)
 
-    async def note_departure(self, memory_id: str, person: int) -> None:
-        """End their link. The others' stay, since it is known why the group has shrunk."""
-        await self.end(person=person, memory_id=memory_id)
+    async def note_departure(self, memory_id: str, person: int) -> bool:
+        """End their link, and return whether they had one. The others' stay: it is known why the group has shrunk."""
+        had_link = await self.end(person=person, memory_id=memory_id)
         sql = "UPDATE group_links SET members = members - 1 WHERE memory_id = :memory_id"
         await self._db.rows(sql, memory_id=memory_id)
+        return had_link

@@ -55,9 +55,9 @@ async def _serve_in_memory(batch: Batch) -> None:
                 await _route(chat, batch.messages)
             except (UsageError, InputError) as error:
                 await chat.say(str(error))
-        for feature in services.features.all:
-            if feature.after_message:
-                await feature.after_message(chat)
+            for feature in services.features.all:
+                if feature.after_message:
+                    await feature.after_message(chat)
 
 
 async def _route(chat: Chat, messages: Sequence[Incoming]) -> None:

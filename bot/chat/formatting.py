@@ -58,6 +58,12 @@ def key_label(memory: Memory, entry: Entry) -> str:
     if is_note(entry):
         return _("note {number}").format(number=entry.key.removeprefix("note_"))
     label = memory.options.template.label(entry.topic, entry.key)
+    field, _colon, item = label.rpartition(": ")
+    if field and memory.options.template.is_list(entry.topic, entry.key) and entry.key.endswith(item.replace(" ", "_")):
+        if entry.label:
+            return f"{field}: {shorten(entry.label, 60)}"
+        if language() != "en" and item.isascii() and entry.value and not entry.secret:  # keys are in English
+            return f"{field}: {shorten(entry.value, 40)}"
     owner_named_it = label != entry.key
     is_untranslated = language() != "en" and label.isascii() and not (owner_named_it or entry.label)
     if is_list(entry.topic) and is_untranslated:

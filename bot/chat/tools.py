@@ -16,7 +16,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt,
 from bot.chat.context import Chat, LongResult
 from bot.errors import UsageError
 from bot.llm.messages import ToolCall, ToolSpec
-from bot.locales import _
+from bot.locales import N_, _
 from bot.screen import Notice
 from bot.settings import Settings
 from memory import InputError, Shown, Turn, clip, defuse, fence, paginate
@@ -74,6 +74,7 @@ class Tool(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
     reads_only: ClassVar[bool] = False  # a briefing may use it
+    status: ClassVar[str] = N_("Working on it…")  # what the person sees meanwhile
     source: ClassVar[str] = ""  # whose tool it is, if a stranger wrote its description
     drop_order: ClassVar[int] = 0  # on a small budget the tool with 1 is left out first; one with 0 always stays
 
@@ -172,8 +173,9 @@ async def find_tool(chat: Chat, name: str) -> type[Tool] | None:
 
 async def run_calls(context: ToolContext, tools: Sequence[type[Tool]], calls: Sequence[ToolCall]) -> list[Outcome]:
     """Run one round's calls in order, but for those that need a tap."""
-    context.chat.screen.status(_("Looking in my memory…"))
     by_name = {tool.spec().name: tool for tool in tools}
+    statuses = {by_name.get(call.name, Tool).status for call in calls}
+    context.chat.screen.status(_(statuses.pop() if len(statuses) == 1 else Tool.status))
     return [await _run(context, by_name, call) for call in calls]
 
 

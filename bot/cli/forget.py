@@ -10,8 +10,11 @@ import typer
 from bot.cli.shell import User, Yes, ask, confirm, existing, fail, printable, require_yes, say, with_app
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from bot.app import App
     from bot.common.erasure.eraser import Erased
+    from bot.common.erasure.group_items import GroupItem
     from memory import Erasure, Memory, Subject
 
 
@@ -55,13 +58,14 @@ async def _forget(app: App, user: str, words: str, by_meaning: bool, yes: bool) 
     if erased:
         beyond = "Telegram's copy of the chat, the providers' logs and earlier exports are out of reach."
         if erased.erasure:
-            say(done(erased.erasure))
+            say(done(erased.erasure, erased.group_items))
         say("\n".join([beyond, *caveats(erased, app.settings)]))
 
 
 async def _erase(app: App, user: str, words: str, by_meaning: bool, yes: bool) -> Erased | None:
     from bot.common.erasure.confirmation import everything_about
     from bot.common.erasure.eraser import Eraser, Everything
+    from bot.common.erasure.group_items import find_group_items
     from bot.common.erasure.listing import whole_amount
     from memory import Subject
 
@@ -71,9 +75,11 @@ async def _erase(app: App, user: str, words: str, by_meaning: bool, yes: bool) -
             confirm("Erase it for good?", yes)
             return await Eraser(app).erase(memory, Everything(waiting_too=True))
         subject = await _find_by_meaning(app, memory, words) if by_meaning else Subject(words=words)
-        if not (erasure := await everything_about(memory, subject)):
+        erasure = await everything_about(memory, subject)
+        group_items = (await find_group_items(app, memory, subject)).found
+        if not (erasure or group_items):
             return None
-        return await Eraser(app).erase(memory, await _confirm_subject(memory, erasure, subject, yes))
+        return await Eraser(app).erase(memory, await _confirm_subject(memory, erasure, group_items, subject, yes))
 
 
 async def _find_by_meaning(app: App, memory: Memory, words: str) -> Subject:
@@ -95,13 +101,15 @@ async def _find_by_meaning(app: App, memory: Memory, words: str) -> Subject:
     return finding.subject
 
 
-async def _confirm_subject(memory: Memory, erasure: Erasure, subject: Subject, yes: bool) -> Subject:
+async def _confirm_subject(
+    memory: Memory, erasure: Erasure, group_items: Sequence[GroupItem], subject: Subject, yes: bool
+) -> Subject:
     """Lists what would go, until the answer is yes. Each number typed keeps its item, or lets it go again."""
     from bot.common.erasure import listing
 
     while True:
-        lines = listing.lines(memory, erasure, subject, await memory.zone())
-        text = f"{listing.by_day(lines)}\n\n{listing.overview(erasure, subject.keep)}"
+        lines = listing.lines(memory, erasure, subject, await memory.zone(), group_items)
+        text = f"{listing.by_day(lines)}\n\n{listing.overview(erasure, subject.keep, group_items)}"
         say("\n".join(map(printable, text.split("\n"))))
         if yes:
             return subject

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from bot.accounts.groups import Group
 from bot.accounts.links import Link
+from bot.chat.buttons import StaleError
 from bot.chat.context import Chat
 from bot.locales import _
 from bot.queue.incoming import is_person
@@ -14,6 +15,7 @@ from memory import DamagedError, Memory
 
 SHARE = "share"  # the command that links and unlinks
 GROUP = "group"  # as a source of foreign text
+OWN = "own"  # in a button, for this chat's memory. The linked group's goes by its id
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,18 @@ async def linked_group(chat: Chat) -> AsyncIterator[LinkedGroup | None]:
                 memory = await stack.enter_async_context(services.memories.open(group.memory_id))
                 linked = LinkedGroup(group.title, memory, link.since)
         yield linked
+
+
+@asynccontextmanager
+async def memory_of(chat: Chat, owner: str) -> AsyncIterator[Memory]:
+    """Open the memory that a button names: this chat's own, or that of a group which is still linked."""
+    if owner == OWN:
+        yield chat.memory
+        return
+    async with linked_group(chat) as group:
+        if not group or group.memory.id != owner:
+            raise StaleError
+        yield group.memory
 
 
 async def _is_still_member(chat: Chat, link: Link, group: Group) -> bool:

@@ -12,6 +12,7 @@ from memory.db.store import Store
 from memory.discretion import unasked
 from memory.records import Entry, Mention, Reminder
 from memory.recurrence import times_between
+from memory.text.matching import with_name
 from memory.visibility import visibility
 
 _DAY = timedelta(days=1)
@@ -131,9 +132,7 @@ def _yearly(entries: Iterable[Entry], years: range, zone: tzinfo) -> Iterator[Ag
 def _plans(entries: Iterable[Entry], own_zone: tzinfo, zone: tzinfo) -> Iterator[AgendaItem]:
     for entry in entries:
         days = [] if entry.yearly else plan_days(entry, own_zone)
-        text = entry.value or ""
-        if (whose := entry.subject or entry.about) and whose not in text:
-            text = f"{whose}: {text}"
+        text = with_name(entry.value or "", entry.subject or entry.about)
         if entry.due and (len(days) == 1 or is_list(entry.topic)):
             due = entry.due.astimezone(zone)
             yield AgendaItem(source=entry, text=text, starts=due, ends=due)

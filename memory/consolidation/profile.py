@@ -10,6 +10,7 @@ from datetime import date, datetime, timedelta, tzinfo
 from enum import IntEnum
 
 from memory.records import ORDINARY, Entry, Mention
+from memory.text.matching import has_name
 from memory.text.tokens import count_tokens
 
 INSTRUCTIONS = "instructions"
@@ -175,7 +176,7 @@ def _value(entry: Entry, now: datetime | None) -> str:
         said = entry.said_at.astimezone(now.tzinfo).date()
         if said < now.date():
             value += f" ({said})"
-    unnamed = entry.about and entry.about.casefold() not in f"{entry.key} {value}".casefold()
+    unnamed = entry.about and not has_name(f"{entry.key} {value}", entry.about)
     return f"{entry.about}: {value}" if unnamed else value
 
 

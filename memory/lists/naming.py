@@ -7,16 +7,22 @@ import re
 from collections.abc import Sequence
 from os.path import commonprefix
 
+import numpy as np
 import regex
 
-from memory.lists.items import is_same_word
+from memory.errors import EmbedderError
+from memory.lists.items import is_same_word, plain_name
 from memory.protocols import Embedder, Matrix
+from memory.text.matching import wording
 
 MOST_WORDS = 8
 MOST_CHARS = 80
 REQUEST_WORDS = 6  # around the item, as in "please add … to our shopping list"
 REMARK_WORDS = 2  # the fewest
 FRAGMENT_MARGIN = 0.25  # a scrap such as "with the" is a little nearer to the asides by chance
+# Of a key's usual distance to other texts. With the default embedder "Milch" is at 0.03 from "milk", and "limes" at 0.3
+# from "lemons". It misses many short words, such as "Eier".
+TRANSLATION_DISTANCE = 0.15
 ENDING_LETTERS = 2  # by which two forms of a word may differ, where the stemmer does not know the language
 
 _CLAUSE_END = regex.compile(r"[.,:](?!\d)|[;!?…()\n。，、！？；：؟،।]|\s[-–]\s|—")
@@ -77,11 +83,44 @@ async def is_named(text: str, said: Sequence[str], embedder: Embedder, *, dated:
     return max(of_clause, of_text) < 0 and all(leaning < FRAGMENT_MARGIN for leaning in of_ends)
 
 
-async def _leanings(texts: Sequence[str], embedder: Embedder, *, may_be_thing: bool) -> list[float]:
-    """By how much each text is nearer to an aside than to a request or a thing."""
+async def translation_in(text: str, key: str, embedder: Embedder) -> str | None:
+    """Return the text's word, or else the whole text, that surely means the same as a model's English key."""
+    parts = [*re.findall(r"[^\W\d_]+", text)[:MOST_WORDS], text]
+    try:
+        vectors = await embedder.embed_passages([plain_name(key), *(part.casefold() for part in parts)])
+        usual = np.median(1 - await _example_vectors(embedder) @ vectors[0])
+    except EmbedderError:
+        return None
+    distances = 1 - vectors[1:] @ vectors[0]
+    return parts[int(distances.argmin())] if distances.min() < TRANSLATION_DISTANCE * usual else None
+
+
+async def label_for(key: str, value: str, said: Sequence[str], embedder: Embedder) -> str | None:
+    """Return the item's name in the person's language, if the key is the model's word and not theirs."""
+    if plain_name(key) in plain_name(value) or wording(value, *said).covers(wording(key)):
+        return None
+    if translation := await translation_in(value, key, embedder):
+        return translation
+    is_only_a_name = len(value.split()) <= len(plain_name(key).split()) + 1 and not value[0].isdigit()
+    return value if is_only_a_name and clause_with(value, said) else None
+
+
+async def adds_nothing(value: str, listed: str, key: str, embedder: Embedder) -> bool:
+    """Whether the value only names an item that is on the list, in whatever language."""
+    if plain_name(value) == plain_name(key) or clause_with(value, [listed]):
+        return True
+    return not wording(value).numbers and await translation_in(value, key, embedder) == value
+
+
+async def _example_vectors(embedder: Embedder) -> Matrix:
     if embedder.name not in _examples:
         _examples[embedder.name] = await embedder.embed_passages([*ASIDES, *REQUESTS, *THINGS])
-    cosines = await embedder.embed_passages(texts) @ _examples[embedder.name].T
+    return _examples[embedder.name]
+
+
+async def _leanings(texts: Sequence[str], embedder: Embedder, *, may_be_thing: bool) -> list[float]:
+    """By how much each text is nearer to an aside than to a request or a thing."""
+    cosines = await embedder.embed_passages(texts) @ (await _example_vectors(embedder)).T
     if not may_be_thing:
         cosines = cosines[:, : -len(THINGS)]
     return [float(row[: len(ASIDES)].max() - row[len(ASIDES) :].max()) for row in cosines]

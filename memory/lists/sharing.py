@@ -15,11 +15,12 @@ from memory.consolidation.profile import PLANS, is_list
 from memory.db.store import Store
 from memory.errors import InputError
 from memory.lists.items import is_same_topic, item_meant, plain_name
-from memory.lists.naming import clause_with, is_named
+from memory.lists.naming import adds_nothing, clause_with, is_named, label_for, translation_in
 from memory.options import Options
 from memory.protocols import Clock, Embedder
 from memory.records import Author, Entry, Turn
 from memory.text.dates import anchored, time_in
+from memory.text.matching import wording
 from memory.text.secrets import secrets_in
 from memory.visibility import visibility
 
@@ -31,7 +32,7 @@ class SharedItem:
     """All that would cross to the group."""
 
     topic: str
-    key: str  # one that the group has already, or else made of the text
+    key: str  # one that the group has already, or else the text's own words or their translation
     text: str
     is_named: bool  # the person's words hold it as an item. If not, they must see it and agree
 
@@ -71,18 +72,25 @@ class Sharing:
         known_topic = next((each for each in (*known, *USUAL_TOPICS) if is_same_topic(each, topic)), None)
         named = await self._named_text(topic, plain_name(key), value, said)
         topic_is_named = bool(known_topic) or await self._is_named(plain_name(topic).removesuffix(" list"), said)
-        text = named if named and topic_is_named else _text_to_confirm(plain_name(key), value)
+        text = named if named and topic_is_named else await self._text_to_confirm(topic, plain_name(key), value)
         await self._check_content(text, topic, asked)
         old = await self.find(topic, key, sender, text) or await self.find(topic, text, sender, text)
         return SharedItem(
             topic=known_topic or topic,
-            key=old.key if old else _key_for(text, plain_name(key)),
+            key=old.key if old else await self._new_key(topic, text, plain_name(key)),
             text=text,
             is_named=bool(named) and topic_is_named,
         )
 
     async def add(self, item: SharedItem, asked: Turn, *, sender: str, name: str) -> Entry:
-        """Store the member's item. Its `at` is the time of their private message, by which `added_by` finds it."""
+        """Store the member's item. Its `at` is the time of their private message, by which an erasure finds it."""
+        label = None
+        if is_list(item.topic):
+            listed = await self.find(item.topic, item.key, sender)
+            is_anothers = listed and listed.sender != sender
+            if listed and is_anothers and await adds_nothing(item.text, listed.value or "", item.key, self._embedder):
+                return listed
+            label = await label_for(item.key, item.text, [item.text], self._embedder)
         async with self._store.transaction():
             entries = await self._store.logbook.current()
             key = item.key
@@ -100,19 +108,18 @@ class Sharing:
                 at=asked.at,
                 said_at=self._clock(),
                 author=Author.MODEL,
+                label=label,
                 about=name,
                 sender=sender,
                 due=due.replace(tzinfo=zone) if due else None,
             )
             return await self._store.logbook.append(entry)
 
-    async def added_by(self, sender: str, private: Turn) -> list[list[Entry]]:
-        """For each item that the private turn added: its entry, and the ticks and edits of it since."""
+    async def added_by(self, sender: str) -> list[list[Entry]]:
+        """For each item that the member added in private: its entry, and its ticks and edits since."""
         found = []
         for entry in await self._store.logbook.all():
-            if (entry.sender, entry.at, entry.author) == (sender, private.at, Author.MODEL) and (
-                entry.value in private.shared and not entry.sources
-            ):
+            if (entry.sender, entry.author) == (sender, Author.MODEL) and entry.value and not entry.sources:
                 history = await self._store.logbook.history(*entry.place)
                 later = history[history.index(entry) + 1 :]
                 found.append([entry, *takewhile(lambda version: version.author is Author.USER, later)])
@@ -137,14 +144,32 @@ class Sharing:
                     await self._store.logbook.append(ended)
 
     async def _named_text(self, topic: str, key: str, value: str, said: Sequence[str]) -> str | None:
-        """The fullest wording that the person named. A model may put the item in the key, and a remark in the value."""
-        candidates = [value] if clause_with(key, [value]) else [f"{key} {value}", value]
-        if is_list(topic):  # a plan is of no use without its day
-            candidates.append(key)
-        for text in candidates:
-            if await self._is_named(text, said, dated=topic == PLANS):
-                return await self._with_date(text, said) if topic == PLANS else text
-        return None
+        """The whole value, if the person named it. The key may be the item, and the value only its details."""
+        has_key, dated = clause_with(key, [value]), topic == PLANS
+        if not has_key and await self._is_named(f"{key} {value}", said, dated=dated):
+            text = f"{key} {value}"
+        elif not await self._is_named(value, said, dated=dated):
+            return None
+        elif not (dated or has_key or wording(value).covers(wording(key))) and await self._is_named(key, said):
+            text = f"{key}: {value}"
+        else:
+            text = value
+        return await self._with_date(text, said) if dated else text
+
+    async def _text_to_confirm(self, topic: str, key: str, value: str) -> str:
+        """A value such as "2 kg" or "gluten-free" does not say of what."""
+        if not is_list(topic) or clause_with(key, [value]) or wording(value).covers(wording(key)):
+            return value
+        return value if await translation_in(value, key, self._embedder) else f"{key}: {value}"
+
+    async def _new_key(self, topic: str, text: str, proposed: str) -> str:
+        """The model's key serves only if it tells the group nothing that the text does not."""
+        words, key_words = plain_name(text.replace(":", " ")).split(), proposed.split()
+        serves = bool(key_words) and set(key_words) <= set(words)
+        if not serves and is_list(topic) and 0 < len(key_words) <= len(words) and set(key_words).isdisjoint(words):
+            earlier = {plain_name(entry.key) for entry in await self._store.logbook.all() if is_list(entry.topic)}
+            serves = proposed in earlier or bool(await translation_in(text, proposed, self._embedder))
+        return "_".join(key_words if serves else words)[:NAME_CHARS]
 
     async def _with_date(self, text: str, said: Sequence[str]) -> str:
         today = self._clock().astimezone(await self._store.state.zone(self._options.zone)).date()
@@ -164,16 +189,3 @@ class Sharing:
         )
         if refusal := context.check_content(text, topic):
             raise InputError(refusal.reason)
-
-
-def _text_to_confirm(key: str, value: str) -> str:
-    """A value such as "2 kg" does not say of what."""
-    return f"{key}: {value}" if value[0].isdigit() and not clause_with(key, [value]) else value
-
-
-def _key_for(text: str, proposed: str) -> str:
-    """The model's key serves only if the text has its very words."""
-    words = plain_name(text.replace(":", " ")).split()
-    if proposed and set(proposed.split()) <= set(words):
-        words = proposed.split()
-    return "_".join(words)[:NAME_CHARS]

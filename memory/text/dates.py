@@ -197,3 +197,10 @@ def _dateparser_words(language: str) -> dict[str, Any]:
 
     info: dict[str, Any] = default_loader.get_locale(locale(language)).info
     return info
+
+
+def without_time(text: str, at: datetime) -> str:
+    """Cut the day and hour that a plan ends with, and the short words before them, where `at` is shown beside it."""
+    short_word = r"(?:\p{Ll}{1,2} )?"
+    hour = rf"(?:T|,? {short_word})0?{at.hour}:{at:%M}(?::00)?"
+    return regex.sub(rf",? {short_word}{at.date()}(?:{hour})?\.?$", "", text)

@@ -184,3 +184,13 @@ def _same(one: str, other: str) -> bool:
     shorter, longer = sorted((len(one), len(other)))
     shared = len(commonprefix([one, other]))  # noqa: RUF071
     return shared >= SAME_WORD * longer or shared == shorter >= STEM_LETTERS
+
+
+def has_name(text: str, name: str) -> bool:
+    """As a word of its own: "bananas" does not name Ana."""
+    return bool(regex.search(rf"(?<![\p{{L}}\p{{M}}]){regex.escape(name)}(?![\p{{L}}\p{{M}}])", text, regex.IGNORECASE))
+
+
+def with_name(text: str, name: str | None) -> str:
+    """Say whose words they are, unless they do."""
+    return f"{name}: {text}" if name and not has_name(text, name) else text

@@ -18,7 +18,7 @@ from bot.channels.telegram.membership import departure_in
 from bot.channels.telegram.sender import RefusedError, Sender
 from bot.channels.telegram.updates import addresses, fingerprint, read_update
 from bot.common.erasure.confirmation import CONFIRM
-from bot.features.sharing import LEFT
+from bot.features.sharing import LEFT, WAS_LINKED
 from bot.locales import _, use_language
 from bot.queue.batching import continues
 from bot.queue.inbox import REMEMBER_FOR
@@ -156,7 +156,7 @@ class Intake:
         if departure.person == self._me.id:
             await self._app.groups.links.end(memory_id=group.memory_id)
             return []
-        await self._app.groups.links.note_departure(group.memory_id, departure.person)
+        had_link = await self._app.groups.links.note_departure(group.memory_id, departure.person)
         note = Incoming(
             origin=f"telegram:{self._me.id}:update:{update.update_id}",
             memory=group.memory_id,
@@ -164,6 +164,7 @@ class Intake:
             person=Person(id=departure.person),
             at=self._app.clock(),
             command=LEFT,
+            text=WAS_LINKED if had_link else "",
             pressed=True,
         )
         return [note]

@@ -1,6 +1,7 @@
 """Nothing is erased until the person has seen what would go, and has said yes."""
 
 import secrets
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -10,6 +11,7 @@ from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
 from bot.chat.services import Services
 from bot.common.erasure import listing
+from bot.common.erasure.group_items import GroupItem, find_group_items
 from bot.locales import _, number
 from bot.queue.incoming import is_person
 from bot.queue.jobs import Job, Jobs
@@ -40,16 +42,21 @@ async def propose(memory: Memory, person: int, proposal: Proposal, text: str) ->
     return _question(await _opened(memory, person, proposal), text)
 
 
-async def propose_subject(memory: Memory, person: int, subject: Subject, note: str = "") -> Notice | None:
+async def propose_subject(
+    services: Services, memory: Memory, person: int, subject: Subject, note: str = ""
+) -> Notice | None:
     """Propose to erase a subject, and return the preview's first page. None if nothing matches."""
-    if not (erasure := await everything_about(memory, subject)):
+    erasure = await everything_about(memory, subject)
+    group_items = (await find_group_items(services, memory, subject)).found
+    if not (erasure or group_items):
         return None
-    return await _page(memory, await _opened(memory, person, Proposal(subject=subject, note=note)), erasure, 0)
+    proposal = await _opened(memory, person, Proposal(subject=subject, note=note))
+    return await _page(memory, proposal, erasure, group_items, 0)
 
 
 async def proposal_for(chat: Chat, subject: Subject, note: str = "") -> Notice | None:
     subject = replace(subject, sender=await only_sender(chat))
-    return await propose_subject(chat.memory, chat.incoming.person.id, subject, note)
+    return await propose_subject(chat.services, chat.memory, chat.incoming.person.id, subject, note)
 
 
 async def only_sender(chat: Chat) -> str | None:
@@ -72,10 +79,12 @@ async def browse(chat: Chat, arguments: str) -> None:
     if not ((proposal := await open_proposal(memory, person, token)) and (subject := proposal.subject)):
         raise StaleError
     erasure = await everything_about(memory, subject)
-    if item in erasure.items:
+    group_items = (await find_group_items(chat.services, memory, subject)).found
+    if item in erasure.items or any(each.name == item for each in group_items):
         proposal.subject = replace(subject, keep=subject.keep ^ {item})
         await memory.state.set(_name(person), proposal.model_dump_json())
-    await chat.screen.show(replace(await _page(memory, proposal, erasure, numbers(wanted)[0]), in_place=True))
+    page = await _page(memory, proposal, erasure, group_items, numbers(wanted)[0])
+    await chat.screen.show(replace(page, in_place=True))
 
 
 async def _opened(memory: Memory, person: int, proposal: Proposal) -> Proposal:
@@ -92,14 +101,14 @@ def _question(proposal: Proposal, text: str) -> Notice:
     return Notice(f"{text}\n\n{_('Erase it for good? This cannot be undone.')}", (choice,), confirmation=True)
 
 
-async def _page(memory: Memory, proposal: Proposal, erasure: Erasure, wanted: int) -> Notice:
+async def _page(
+    memory: Memory, proposal: Proposal, erasure: Erasure, group_items: Sequence[GroupItem], wanted: int
+) -> Notice:
     subject, action = proposal.subject or Subject(), f"{KEEP} {proposal.token}"
-    every = listing.lines(memory, erasure, subject, await memory.zone())
+    every = listing.lines(memory, erasure, subject, await memory.zone(), group_items)
     shown, turning = paged(every, wanted, LINES_A_PAGE, action)
     page = every.index(shown[0]) // LINES_A_PAGE if shown else 0
-    parts = [listing.overview(erasure, subject.keep), proposal.note, listing.by_day(shown)]
-    if any(turn.shared for turn in erasure.without(subject.keep).turns):
-        parts.append(_("What these messages added to a group's lists or plans is erased there too."))
+    parts = [listing.overview(erasure, subject.keep, group_items), proposal.note, listing.by_day(shown)]
     if turning:
         span = {"first": number(shown[0].number), "last": number(shown[-1].number), "total": number(len(every))}
         parts.append(_("These are {first} to {last} of {total}. Your answer is for all pages.").format(**span))
@@ -131,7 +140,7 @@ async def pass_on_suggestion(job: Job, services: Services) -> None:
         await memory.state.delete(_SUGGESTED)
         if not (screen and words and is_person(memory.id)):
             return
-        if notice := await propose_subject(memory, int(memory.id), Subject(words=words)):
+        if notice := await propose_subject(services, memory, int(memory.id), Subject(words=words)):
             asker = _("Another assistant that uses your memory proposes to erase: {words}").format(words=words)
             await screen.show(replace(notice, text=f"{asker}\n\n{notice.text}"))
 

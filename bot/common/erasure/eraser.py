@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from bot.chat.services import CONSOLIDATE, DAMAGE, Services
+from bot.common.erasure.group_items import GroupItem, find_group_items, subject_for
 from bot.locales import _
 from bot.queue.inbox import Row
 from bot.queue.incoming import Incoming, is_person
@@ -15,11 +16,9 @@ from bot.queue.jobs import Job
 from bot.storage.scratch import sweep
 from memory import (
     DamagedError,
-    Entry,
     Erasure,
     Memory,
     RewritePendingError,
-    Role,
     StorageError,
     Subject,
     matcher,
@@ -59,6 +58,7 @@ Target = Subject | Everything | Import | OlderThan | PrivateTalk
 @dataclass(frozen=True)
 class Erased:
     erasure: Erasure | None = None  # what went, of a subject
+    group_items: Sequence[GroupItem] = ()
     undone: int = 0  # how much of an import went
     on_disk: bool = False  # nothing finds it any more, but its bytes stay until the files can be rewritten
     in_damaged_group: bool = False  # the person's part there goes when that memory is restored or erased
@@ -66,6 +66,7 @@ class Erased:
 
 class Eraser:
     def __init__(self, services: Services) -> None:
+        self.services = services
         self.memories = services.memories
         self.inbox = services.inbox
         self.jobs = services.jobs
@@ -77,7 +78,7 @@ class Eraser:
         """Erase the target everywhere. What lies outside the memory goes first, so that a replay repeats it."""
         erased = await self._erase_outside(memory.id, target)
         if isinstance(target, Subject):
-            erased = await self._erase_shared_items(memory, target)
+            erased = await self._erase_group_items(memory, target)
         with suppress(RewritePendingError):  # it is tried once more below, and reported there
             async with memory.transaction(origin=origin) if origin else nullcontext():  # a large import goes in steps
                 match target:
@@ -146,21 +147,15 @@ class Eraser:
         parts = [await self._erase_member(each.memory_id, memory_id) for each in await self.groups.of_person(memory_id)]
         return _together(parts)
 
-    async def _erase_shared_items(self, memory: Memory, subject: Subject) -> Erased:
-        """Erase from the person's groups, linked or not, the items that the subject's messages added there."""
-        if not await memory.sharing.has_shared():
-            return Erased()
-        turns = [turn for turn in (await memory.preview(subject)).turns if turn.shared]
-        parts = []
-        for group in await self.groups.of_person(memory.id) if turns else ():
-            try:
-                async with self.memories.open(group.memory_id) as shared:
-                    for turn in turns:
-                        for versions in await shared.sharing.added_by(memory.id, turn):
-                            parts.append(await self.erase(shared, await _only(versions, shared)))
-            except DamagedError:  # one item cannot be found in it, and a restore must not bring that back
-                parts.append(await self.erase_damaged(group.memory_id, memory.id))
-        return _together(parts)
+    async def _erase_group_items(self, memory: Memory, subject: Subject) -> Erased:
+        items = await find_group_items(self.services, memory, subject)
+        going, parts = items.going(subject), []
+        for item in going:
+            async with self.memories.open(item.group.memory_id) as shared:
+                parts.append(await self.erase(shared, await subject_for(item.versions, shared)))
+        for group in items.damaged:  # one item cannot be found in it, and a restore must not bring that back
+            parts.append(await self.erase_damaged(group.memory_id, memory.id))
+        return replace(_together(parts), group_items=going)
 
     async def _erase_member(self, group: str, sender: str) -> Erased:
         try:
@@ -168,19 +163,6 @@ class Eraser:
                 return await self.erase(shared, Subject(sender=sender))
         except DamagedError:
             return await self.erase_damaged(group, sender)
-
-
-async def _only(versions: Sequence[Entry], shared: Memory) -> Subject:
-    """These versions of an item, its reminder, and the answers that repeat it. What members said stays."""
-    subject = Subject(entry=versions[0].id)
-    found = await shared.preview(subject)
-    staying = Erasure(
-        turns=tuple(turn for turn in found.turns if turn.role is Role.USER),
-        entries=tuple(entry for entry in found.entries if entry not in versions),
-        events=found.events,
-        reminders=tuple(each for each in found.reminders if each.entry not in {entry.id for entry in versions}),
-    )
-    return replace(subject, keep=frozenset(staying.items))
 
 
 def _together(parts: Sequence[Erased]) -> Erased:

@@ -7,6 +7,7 @@ from datetime import date, tzinfo
 from itertools import groupby
 
 from bot.chat.formatting import event_text, listed, shorten, speaker, title
+from bot.common.erasure.group_items import GroupItem
 from bot.locales import _, calendar_day, ngettext, number
 from memory import (
     Calendar,
@@ -36,8 +37,10 @@ class Line:
     kept: bool
 
 
-def lines(memory: Memory, erasure: Erasure, subject: Subject, zone: tzinfo) -> list[Line]:
-    """List what would be erased: first what was learned, and then what was said, day by day."""
+def lines(
+    memory: Memory, erasure: Erasure, subject: Subject, zone: tzinfo, group_items: Sequence[GroupItem] = ()
+) -> list[Line]:
+    """List what would be erased: first what was learned, then the groups' items, and then what was said, day by day."""
     sought, found = [subject.words, *subject.names], []
     for item, record in erasure.items.items():
         day, heading = date.max, _("Also")
@@ -69,6 +72,7 @@ def lines(memory: Memory, erasure: Erasure, subject: Subject, zone: tzinfo) -> l
         found.append(
             (day, isinstance(record, Event), item, heading if day in (date.min, date.max) else calendar_day(day), text)
         )
+    found += [(date.min, False, each.name, _in_group(each), shorten(each.text, LINE_CHARS)) for each in group_items]
     found.sort(key=lambda row: row[:2])
     return [
         Line(n, item, heading, text, item in subject.keep) for n, (*_order, item, heading, text) in enumerate(found, 1)
@@ -83,18 +87,33 @@ def by_day(shown: Sequence[Line]) -> str:
     return "\n\n".join("\n".join([heading, *map(written, its_lines)]) for heading, its_lines in days)
 
 
-def overview(erasure: Erasure, kept: Collection[str]) -> str:
+def overview(erasure: Erasure, kept: Collection[str], group_items: Sequence[GroupItem] = ()) -> str:
     going = erasure.without(kept)
-    if erasure.items and not going.items:
+    items_going = sum(item.name not in kept for item in group_items)
+    staying = len(erasure.items) - len(going.items) + len(group_items) - items_going
+    if staying and not (going.items or items_going):
         return _("You have chosen to keep all of it.")
-    text = _("I would erase: {amounts}.").format(amounts=_amounts(going))
-    if staying := len(erasure.items) - len(going.items):
+    text = _("I would erase: {amounts}.").format(amounts=_amounts(going, items_going))
+    if staying:
         text += " " + ngettext("{count} item stays.", "{count} items stay.", staying).format(count=number(staying))
     return text
 
 
-def done(erasure: Erasure | None) -> str:
-    return _("Erased: {amounts}.").format(amounts=_amounts(erasure)) if erasure else _("Erased.")
+def done(erasure: Erasure | None, group_items: Sequence[GroupItem] = ()) -> str:
+    if not (erasure or group_items):
+        return _("Erased.")
+    return _("Erased: {amounts}.").format(amounts=_amounts(erasure or Erasure(), len(group_items)))
+
+
+def by_group(group_items: Sequence[GroupItem]) -> str:
+    lines = []
+    for heading, items in groupby(group_items, key=_in_group):
+        lines += [heading, *(f"• {shorten(item.text, LINE_CHARS)}" for item in items)]
+    return "\n".join(lines)
+
+
+def _in_group(item: GroupItem) -> str:
+    return _("From the lists and plans of “{group}”").format(group=item.group.title)
 
 
 def shortfall(finding: Finding) -> str:
@@ -125,7 +144,7 @@ async def whole_amount(memory: Memory) -> str:
     return _("This erases everything I remember: {amounts}.").format(amounts=amounts)
 
 
-def _amounts(erasure: Erasure) -> str:
+def _amounts(erasure: Erasure, group_items: int) -> str:
     pages = Counter(turn.kind for turn in erasure.turns)[Kind.DOCUMENT]
     messages, facts, events = len(erasure.turns) - pages, len(erasure.entries), len(erasure.events)
     reminders, others = len(erasure.reminders), len(erasure.quotes) + len(erasure.titles) + erasure.instructions
@@ -138,6 +157,7 @@ def _amounts(erasure: Erasure) -> str:
         (reminders, ngettext("{count} reminder", "{count} reminders", reminders)),
         (calendars, ngettext("{count} calendar", "{count} calendars", calendars)),
         (appointments, ngettext("{count} calendar event", "{count} calendar events", appointments)),
+        (group_items, ngettext("{count} shared item", "{count} shared items", group_items)),
         (others, ngettext("{count} other mention", "{count} other mentions", others)),
     ]
     return listed(*amounts) or _("a mention in my notes on our conversations")

@@ -6,7 +6,7 @@ from babel.dates import format_date
 
 from bot.chat.formatting import shorten
 from bot.locales import _, calendar_day, language
-from memory import AgendaItem, Reminder
+from memory import AgendaItem, Entry, Reminder, without_time
 
 LINE_CHARS = 120
 
@@ -29,7 +29,8 @@ def line(item: AgendaItem) -> str:
         words.append("⏰")
     elif item.is_yearly:
         words.append("🗓")
-    words.append(shorten(item.text, LINE_CHARS))
+    is_plan = isinstance(item.source, Entry) and is_one_day
+    words.append(shorten(without_time(item.text, item.starts) if is_plan else item.text, LINE_CHARS))
     if item.shared_by:
         words.append(f"👥 {item.shared_by}")
     if is_one_day:

@@ -22,7 +22,8 @@ from bot.common.erasure.confirmation import (
     withdraw,
 )
 from bot.common.erasure.eraser import Eraser, Everything, Import
-from bot.common.erasure.listing import done, shortfall, whole_amount
+from bot.common.erasure.group_items import find_group_items
+from bot.common.erasure.listing import by_group, done, shortfall, whole_amount
 from bot.common.learning import BudgetedModel
 from bot.errors import UsageError
 from bot.locales import _, ngettext
@@ -43,7 +44,8 @@ class Forget(Tool):
     async def run(self, context: ToolContext) -> Outcome:
         chat, asked = context.chat, context.asked
         subject, note = await _look_for(chat, self.words)
-        if not await everything_about(chat.memory, subject):
+        group_items = await find_group_items(chat.services, chat.memory, subject)
+        if not (group_items.found or await everything_about(chat.memory, subject)):
             return Outcome(f"Nothing about that was found. {note}".strip())
         # The request names the subject too, in whatever words.
         subject = replace(subject, about=subject.about.union(Erasure(turns=tuple(asked[-1:])).items))
@@ -137,7 +139,7 @@ async def confirm(chat: Chat, arguments: str) -> None:
     if await memory.has_done(origin):
         erased = await eraser.scrub(memory)
     elif proposal := await open_proposal(memory, person, arguments):
-        if proposal.subject and proposal.subject.keep and not (await memory.preview(proposal.subject)).items:
+        if proposal.subject and await _keeps_all(chat, proposal.subject):
             return await decline(chat, arguments)
         target = proposal.subject or (Import(proposal.import_id) if proposal.import_id else Everything())
         erased, note = await eraser.erase(memory, target, origin), proposal.note
@@ -149,9 +151,19 @@ async def confirm(chat: Chat, arguments: str) -> None:
         _("Whatever the AI provider has logged, and files that you exported."),
         backups_note(chat.services.settings),
     ]
-    parts = [" ".join([done(erased.erasure), *unfinished(erased)]), note]
+    parts = [
+        " ".join([done(erased.erasure, erased.group_items), *unfinished(erased)]),
+        by_group(erased.group_items),
+        note,
+    ]
     parts.append("\n".join([_("What I cannot erase:"), *(f"• {line}" for line in beyond)]))
     await chat.say("\n\n".join(filter(None, parts)), in_place=True)
+
+
+async def _keeps_all(chat: Chat, subject: Subject) -> bool:
+    if not subject.keep or (await chat.memory.preview(subject)).items:
+        return False
+    return not (await find_group_items(chat.services, chat.memory, subject)).going(subject)
 
 
 async def decline(chat: Chat, arguments: str) -> None:

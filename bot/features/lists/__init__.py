@@ -1,16 +1,15 @@
 """`/list`: the open lists, with a button to tick each item off. `/memory` shows a single list on the same screen."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from bot.chat.buttons import StaleError, first_word, numbers, paged
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Command, Feature
 from bot.chat.formatting import MASKED_SECRET, key_label, shorten, topic_label, with_plain_dates
 from bot.common.learning import catch_up
-from bot.common.linked_group import linked_group
+from bot.common.linked_group import OWN, linked_group, memory_of
 from bot.locales import N_, _
 from bot.screen import Button, Notice
 from memory import Author, Entry, Memory, Role, State, is_list, wording
@@ -18,7 +17,6 @@ from memory import Author, Entry, Memory, Role, State, is_list, wording
 PAGE = 20
 LINE_CHARS = 140  # a full page then fits one message
 BUTTON_CHARS = 40
-OWN = "own"  # in a button, for this chat's memory. The linked group's goes by its id
 ALL = 0
 
 
@@ -27,6 +25,7 @@ class _Item:
     entry: Entry
     owner: str  # OWN, or the linked group's id
     heading: str
+    wanted_by: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +61,7 @@ async def tick(chat: Chat, arguments: str) -> None:
     owner, rest = first_word(arguments)
     number, *place = numbers(rest, 3)
     view = _View(*place)
-    async with _memory_of(chat, owner) as memory, memory.transaction():
+    async with memory_of(chat, owner) as memory, memory.transaction():
         item = (await _history(memory, number, owner))[-1]
         ticked = await memory.tick_off(item) if item.current else None
     if not ticked:  # someone else was quicker
@@ -75,24 +74,13 @@ async def untick(chat: Chat, arguments: str) -> None:
     """Anyone may take back a tick, unless the item has changed again since."""
     owner, rest = first_word(arguments)
     number, *place = numbers(rest, 3)
-    async with _memory_of(chat, owner) as memory, memory.transaction():
+    async with memory_of(chat, owner) as memory, memory.transaction():
         *earlier, last = await _history(memory, number, owner)
         if last.id != number or last.value or last.author is not Author.USER or not (earlier and earlier[-1].value):
             raise StaleError
         item = replace(earlier[-1], said_at=last.said_at)
         await memory.flag(item, pinned=item.pinned, muted=item.muted)
     await _show(chat, _View(*place), _("Undone."))
-
-
-@asynccontextmanager
-async def _memory_of(chat: Chat, owner: str) -> AsyncIterator[Memory]:
-    if owner == OWN:
-        yield chat.memory
-        return
-    async with linked_group(chat) as group:
-        if not group or group.memory.id != owner:
-            raise StaleError
-        yield group.memory
 
 
 async def _history(memory: Memory, number: int, owner: str) -> list[Entry]:
@@ -107,7 +95,7 @@ async def _show(chat: Chat, view: _View, done: str = "", undo: Button | None = N
     shown, turning = paged(items, view.page, PAGE, f"items {view.only}")
     lines = [f"✅ {done}", ""] if done else []
     for heading, run in groupby(shown, key=lambda item: item.heading):
-        lines += [heading, *(_line(chat, item.entry) for item in run), ""]
+        lines += [heading, *(_line(chat, item) for item in run), ""]
     if shown:
         lines.append(_("Tap an item to tick it off."))
     elif done or view.only:
@@ -127,20 +115,31 @@ async def _items(chat: Chat, view: _View) -> list[_Item]:
     own = await chat.memory.facts.current()
     if view.only:
         topic = (await _history(chat.memory, view.only, OWN))[-1].topic
-        return _by_list(chat, [entry for entry in own if entry.topic == topic], OWN)
+        return await _by_list(chat, chat.memory, [entry for entry in own if entry.topic == topic])
     async with linked_group(chat) as group:
-        shared = _by_list(chat, await group.memory.sharing.entries(), group.memory.id, group.title) if group else []
-    return [*shared, *_by_list(chat, own, OWN)]
+        shared = await _by_list(chat, group.memory, await group.memory.sharing.entries(), group.title) if group else []
+    return [*shared, *await _by_list(chat, chat.memory, own)]
 
 
-def _by_list(chat: Chat, entries: Sequence[Entry], owner: str, group: str = "") -> list[_Item]:
+async def _by_list(chat: Chat, memory: Memory, entries: Sequence[Entry], group: str = "") -> list[_Item]:
     listed = sorted((entry for entry in entries if is_list(entry.topic)), key=lambda entry: (entry.topic, entry.key))
     labels = {entry.topic: entry.topic_label for entry in listed if entry.topic_label}
-    items = []
+    owner, items = OWN if memory is chat.memory else memory.id, []
     for entry in listed:
         heading = topic_label(chat.memory, entry.topic, labels.get(entry.topic))
-        items.append(_Item(entry, owner, f"{heading} · {shorten(group, BUTTON_CHARS)}" if group else heading))
+        if group:
+            heading += f" · {shorten(group, BUTTON_CHARS)}"
+        items.append(_Item(entry, owner, heading, await _wanted_by(memory, entry)))
     return items
+
+
+async def _wanted_by(memory: Memory, item: Entry) -> str:
+    """All who have added it since it was last ticked off."""
+    if not (item.about and item.supersedes):
+        return item.about or ""
+    versions = takewhile(lambda version: version.value, reversed(await memory.facts.history(item.id)))
+    names = [version.about for version in versions if version.about]
+    return ", ".join(dict.fromkeys(reversed(names)))
 
 
 def _buttons(chat: Chat, item: _Item, view: _View) -> tuple[Button, ...]:
@@ -149,8 +148,9 @@ def _buttons(chat: Chat, item: _Item, view: _View) -> tuple[Button, ...]:
     return (button, Button(_("Details"), f"entry {item.entry.id}")) if view.only else (button,)
 
 
-def _line(chat: Chat, item: Entry) -> str:
-    return f"• {_text(chat, item)} ({item.about})" if item.about else f"• {_text(chat, item)}"
+def _line(chat: Chat, item: _Item) -> str:
+    text = _text(chat, item.entry)
+    return f"• {text} ({item.wanted_by})" if item.wanted_by else f"• {text}"
 
 
 def _text(chat: Chat, item: Entry) -> str:
@@ -158,6 +158,7 @@ def _text(chat: Chat, item: Entry) -> str:
     value = MASKED_SECRET if item.secret else with_plain_dates(item.value or "")
     name = key_label(chat.memory, item).removesuffix(f" ({item.about})").removesuffix(f" ({item.sender})")
     has_name = name.removesuffix("…").casefold() in value.casefold() or wording(value).covers(wording(name))
+    has_name = has_name or wording(value).covers(wording(item.key), share=1)  # its label may be in another language
     return shorten(value if has_name else f"{name}: {value}", LINE_CHARS)
 
 

@@ -130,6 +130,9 @@ def fact_line(chat: Chat, entry: Entry, chars: int = VALUE_CHARS, bullet: str = 
     value = MASKED_SECRET if entry.secret else shorten(with_plain_dates(entry.value or ""), chars)
     whose = f" ({entry.about})" if entry.about else ""
     if name := _name(chat, entry):
+        field, _colon, item = name.rpartition(": ")
+        if field and item.removesuffix("…").casefold() in (entry.value or "").casefold() and not entry.secret:
+            name = field  # of a template, whose item the value names
         return f"{bullet} {name}{whose}: {value}{_marks(entry)}"
     return f"{bullet} {value}{whose}{_marks(entry)}"
 

@@ -28,6 +28,7 @@ from bot.screen import Button
 from memory import Entry, Event, Mention, Role, State, Turn, fit_profile, is_list
 
 MAIN_FACTS = 5  # on the home screen, where they do not all fit
+TEMPLATE_FACTS = 20  # of the topics that the owner's template asks for
 HOME_LISTS = 2  # more share one button
 NAMES_CHARS = 90
 TOPICS_A_PAGE = 20
@@ -61,15 +62,30 @@ async def home(chat: Chat, _arguments: str) -> None:
 
 
 def _facts_in_brief(chat: Chat, facts: Sequence[Entry]) -> tuple[list[str], list[Button]]:
-    """A few facts are shown whole, with a button for each topic. Of many, only the main ones are."""
-    if len(facts) > HOME_FACTS:
-        usual = [each for each in facts if each.mention in (Mention.AUTO, Mention.ALWAYS) and section_of(chat, each)]
-        main = sorted(usual, key=lambda entry: (not entry.pinned, -entry.importance, entry.id))[:MAIN_FACTS]
-        lines = [*(fact_line(chat, entry, pages.VALUE_CHARS) for entry in main), and_more(len(facts) - len(main)), ""]
-        return lines, [Button(f"{_me(chat)} ({len(facts)})", "me 0")]
+    """A few facts are shown whole, with a button for each topic. Of many, the template's or the main ones are."""
+    if len(facts) <= HOME_FACTS:
+        return _by_topic(chat, facts, HOME_FACTS)
+    everything = Button(f"{_me(chat)} ({len(facts)})", "me 0")
+    asked_for = [entry for entry in facts if section_of(chat, entry) in chat.memory.options.template.topics]
+    if asked_for:
+        share = max(TEMPLATE_FACTS // len(_sections(chat, asked_for)), 1)
+        lines, buttons = _by_topic(chat, asked_for, share if len(asked_for) > TEMPLATE_FACTS else TEMPLATE_FACTS)
+        if others := len(facts) - len(asked_for):
+            lines += [and_more(others), ""]
+        return lines, [*buttons, everything]
+    usual = [each for each in facts if each.mention in (Mention.AUTO, Mention.ALWAYS) and section_of(chat, each)]
+    main = sorted(usual, key=lambda entry: (not entry.pinned, -entry.importance, entry.id))[:MAIN_FACTS]
+    lines = [*(fact_line(chat, entry, pages.VALUE_CHARS) for entry in main), and_more(len(facts) - len(main)), ""]
+    return lines, [everything]
+
+
+def _by_topic(chat: Chat, facts: Sequence[Entry], most_a_topic: int) -> tuple[list[str], list[Button]]:
     lines, buttons = [], []
     for section in _sections(chat, facts):
-        lines += [_topic_heading(chat, section), *(fact_line(chat, entry) for entry in section), ""]
+        lines += [_topic_heading(chat, section), *(fact_line(chat, entry) for entry in section[:most_a_topic])]
+        if len(section) > most_a_topic:
+            lines.append(and_more(len(section) - most_a_topic))
+        lines.append("")
         buttons.append(Button(heading_of(chat, section), f"topic {section[0].id} 0"))
     if marks := legend(facts):
         lines += [*marks, ""]

@@ -4,23 +4,27 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 from pydantic import Field
 
-from bot.chat.feature import Feature
+from bot.chat.feature import ButtonHandler, Feature
 from bot.chat.tools import Day, Outcome, Page, Tool, ToolContext, in_pages, long_result_tokens, one_page
 from bot.common.knowledge import search_documents
 from bot.common.linked_group import GROUP
+from bot.common.list_changes import TAKE_BACK, confirm_changes, take_back
 from bot.features.memory_tools.entries import RetractEntry, SetEntry
 from bot.features.sharing.items import read_shared
+from bot.locales import N_
 from memory import Shown, Turn
 
 MOST_HITS = 1000
 PAGE_CHARS = 2500
 NEIGHBOUR_CHARS = PAGE_CHARS // 8
+LOOKING = N_("Looking in my memory…")
 
 
 class SearchMemory(Tool):
     """Search all past conversations, documents and profile entries."""
 
     reads_only = True
+    status = LOOKING
 
     query: str
     since: Day = Field(None, alias="from", description="YYYY-MM-DD")
@@ -51,6 +55,7 @@ class ReadTopic(Tool):
     """Read a whole list, note, page, or topic with its history."""
 
     reads_only = True
+    status = LOOKING
 
     topic: str
     page: Page = 1
@@ -68,6 +73,7 @@ class ReadTurn(Tool):
     """Read a turn in full, by its [number]."""
 
     reads_only = True
+    status = LOOKING
 
     turn: int = Field(gt=0, lt=2**62)
     page: Page = 1
@@ -88,4 +94,8 @@ class ReadTurn(Tool):
         return f"{excerpt} […more on page {self.page + 1}]" if len(turn.text) > end else excerpt
 
 
-FEATURE = Feature(tools=[SearchMemory, ReadTopic, ReadTurn, SetEntry, RetractEntry])
+FEATURE = Feature(
+    buttons=[ButtonHandler(TAKE_BACK, take_back)],
+    after_message=confirm_changes,
+    tools=[SearchMemory, ReadTopic, ReadTurn, SetEntry, RetractEntry],
+)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from bot.chat.context import Chat
 from bot.chat.formatting import topic_label
 from bot.chat.tools import Flag, Outcome, Tool, ToolContext
-from bot.common.linked_group import GROUP
+from bot.common.linked_group import GROUP, OWN
+from bot.common.list_changes import note_change
 from bot.features.sharing import items as shared_items
 from bot.locales import _
 from memory import Role, Turn, UnconfirmedError, is_list, wording
@@ -81,7 +82,10 @@ class RetractEntry(Tool):
     async def run(self, context: ToolContext) -> Outcome:
         if _is_for_linked_group(self.shared, context.chat):
             return await shared_items.tick_off(context, self.topic, self.key)
-        await context.chat.memory.facts.propose(self.topic, self.key, None, context.asked, confirmed=context.approved)
+        chat, asked = context.chat, context.asked
+        entry = await chat.memory.facts.propose(self.topic, self.key, None, asked, confirmed=context.approved)
+        if is_list(entry.topic):
+            await note_change(chat, OWN, entry, asked[-1])
         return Outcome("Done.")
 
 

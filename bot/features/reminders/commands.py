@@ -17,7 +17,7 @@ from bot.features.reminders.wording import when
 from bot.locales import _, day_and_time
 from bot.locales.time_zones import zone_name
 from bot.screen import Button
-from memory import Reminder
+from memory import Reminder, with_name
 
 
 async def add(chat: Chat, reminder: Reminder) -> Reminder:
@@ -123,7 +123,7 @@ async def accept_offer(chat: Chat, arguments: str) -> None:
     if not (entry and entry.current and entry.value and entry.due and entry.due > chat.now):
         raise StaleError
     draft = await chat.memory.reminders.draft(
-        entry.value, entry.due - AHEAD if entry.due - AHEAD > chat.now else entry.due
+        with_name(entry.value, entry.about), entry.due - AHEAD if entry.due - AHEAD > chat.now else entry.due
     )
     earlier = await chat.memory.reminders.for_plan(entry)
     await add(chat, replace(draft, entry=entry.id, id=earlier.id if earlier else 0))

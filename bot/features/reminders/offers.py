@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from bot.locales import _, day_and_time
 from bot.screen import Button, Notice, Screen
-from memory import Entry, Memory
+from memory import Entry, Memory, with_name, without_time
 
 AHEAD = timedelta(hours=1)
 ALREADY_COVERED = timedelta(hours=3)  # by a reminder this long before the appointment, or less
@@ -25,7 +25,9 @@ async def _offers(memory: Memory, entry: Entry) -> list[tuple[str, Button]]:
         idle = await memory.reminders.for_dropped(entry) if entry.value is None else [reminder] if reminder else []
         text = _("This plan seems to be off: {text}")
         return [(text.format(text=each.text), Button(_("Cancel the reminder"), f"unremind {each.id}")) for each in idle]
-    plan = f"{entry.value}\n{day_and_time(entry.due, await memory.zone())}"
+    zone = await memory.zone()
+    words = with_name(without_time(entry.value or "", entry.due.astimezone(zone)), entry.about)
+    plan = f"{words}\n{day_and_time(entry.due, zone)}"
     if reminder:
         return [
             (_("This plan has moved: {text}").format(text=plan), Button(_("Move the reminder"), f"remind {entry.id}"))

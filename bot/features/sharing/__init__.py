@@ -2,14 +2,18 @@
 
 from bot.accounts.links import Link
 from bot.chat.context import Chat
-from bot.chat.feature import ButtonHandler, Command, Feature
+from bot.chat.feature import ButtonHandler, Command, Feature, JobHandler, RunsIn
+from bot.chat.services import Services
 from bot.common.linked_group import SHARE, linked_group
+from bot.common.list_changes import PLANS_CHANGED
 from bot.errors import UsageError
 from bot.features.sharing import items
 from bot.locales import N_, _
+from bot.queue.jobs import Job
 from bot.screen import Button, Notice
 
 LEFT = "left"  # what the Telegram channel queues when a member leaves, behind any /share of theirs that still waits
+WAS_LINKED = "linked"  # its argument, if the channel has ended their link
 
 
 async def share(chat: Chat, _arguments: str) -> None:
@@ -66,8 +70,24 @@ async def unlink(chat: Chat, memory_id: str) -> None:
     await chat.say(_("The group is no longer linked to this chat."), in_place=True)
 
 
-async def left(chat: Chat, _arguments: str) -> None:
-    await chat.services.groups.links.end(person=chat.incoming.person.id, memory_id=chat.memory.id)
+async def left(chat: Chat, arguments: str) -> None:
+    services, person = chat.services, chat.incoming.person.id
+    has_ended = await services.groups.links.end(person=person, memory_id=chat.memory.id)
+    group = await services.groups.of_memory(chat.memory.id)
+    if not (group and (has_ended or arguments == WAS_LINKED)):
+        return
+    async with services.memories.open(str(person)) as memory, services.notifier.reach(memory) as screen:
+        if screen:
+            text = _("You are no longer in “{group}”, so it is no longer linked to this chat. Your items stay there.")
+            await screen.show(Notice(text.format(group=group.title)))
+
+
+async def follow_plans(job: Job, services: Services) -> None:
+    """Treat a plan from a private chat as one that the group has just told, which may bring an offer to remind."""
+    async with services.memories.open(job.memory_id) as memory, services.notifier.reach(memory) as screen:
+        for feature in services.features.all:
+            if feature.after_learning:
+                await feature.after_learning(memory, screen, services)
 
 
 FEATURE = Feature(
@@ -75,5 +95,5 @@ FEATURE = Feature(
     buttons=[ButtonHandler("unshare", unlink), ButtonHandler(LEFT, left)],
     prompt_section=items.section,
     agenda=items.agenda,
-    after_answer=items.show_what_crossed,
+    jobs=[JobHandler(PLANS_CHANGED, follow_plans, RunsIn.TELEGRAM)],
 )

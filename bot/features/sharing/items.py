@@ -10,16 +10,16 @@ from bot.chat.feature import Section
 from bot.chat.formatting import topic_label
 from bot.chat.tools import Outcome, ToolContext
 from bot.common.linked_group import GROUP, LinkedGroup, linked_group
+from bot.common.list_changes import follow_plans_soon, note_change
 from bot.errors import UsageError
 from bot.locales import _
-from bot.screen import Notice
-from memory import AgendaItem, Entry, SharedItem, Turn, fence, fit_profile, is_same_topic
+from memory import AgendaItem, Entry, SharedItem, Turn, fence, fit_profile, is_list, is_same_topic
 
 SECTION_SHARE = 1 / 16  # of CONTEXT_TOKENS
 
 _SECTION = (
     "The lists and plans that the user shares with their household's group. To change one, pass shared: true, with "
-    "only the item, in the user's words, as the value."
+    "only the item and its details, in the user's exact words, as the value."
 )
 
 
@@ -72,8 +72,12 @@ async def add(context: ToolContext, topic: str, key: str, value: str) -> Outcome
         holding = [turn for turn in own if item.text.casefold() in turn.text.casefold()]
         asked = (holding or own or context.asked)[-1]
         await chat.memory.sharing.note_shared(asked, item)
-        await group.memory.sharing.add(item, asked, sender=chat.memory.id, name=chat.incoming.person.name)
-    return Outcome(f"Done. The group's {item.topic} has: {item.text}")
+        entry = await group.memory.sharing.add(item, asked, sender=chat.memory.id, name=chat.incoming.person.name)
+        is_new = (entry.sender, entry.at) == (chat.memory.id, asked.at)
+        await note_change(chat, group.memory.id, entry, asked, is_new=is_new)
+        if not is_list(entry.topic):
+            await follow_plans_soon(chat.services.jobs, group.memory)
+    return Outcome(f"Done. The group's {item.topic} has: {item.text}" if is_new else "The group has that already.")
 
 
 async def find(context: ToolContext, topic: str, key: str) -> Entry:
@@ -86,7 +90,10 @@ async def find(context: ToolContext, topic: str, key: str) -> Entry:
 async def tick_off(context: ToolContext, topic: str, key: str) -> Outcome:
     entry = await find(context, topic, key)
     async with _group_for(context) as group:
-        await group.memory.tick_off(entry)
+        ticked = await group.memory.tick_off(entry)
+        await note_change(context.chat, group.memory.id, ticked, context.asked[-1])
+        if entry.due:
+            await follow_plans_soon(context.chat.services.jobs, group.memory)
     return Outcome("Done.")
 
 
@@ -106,20 +113,6 @@ async def describe_tick(chat: Chat, topic: str, key: str) -> str:
         return key
     question = _("Remove from “{topic}” in “{group}”: {text}")
     return question.format(topic=topic_label(chat.memory, entry.topic), group=group.title, text=entry.value)
-
-
-async def show_what_crossed(chat: Chat, answer: Turn) -> None:
-    """The model may word it otherwise, so the bot itself says what the group now sees."""
-    asked, _replies = await chat.memory.conversations.last_exchange(chat.thread)
-    turns = [turn for turn in asked if turn.shared and turn.exchange == answer.exchange]
-    if not turns:
-        return
-    async with linked_group(chat) as group:
-        if group:
-            items = [f"• {text}" for turn in turns for text in turn.shared]
-            heading = _("Shared with “{group}”, and nothing else:").format(group=group.title)
-            await chat.screen.show(Notice("\n".join([heading, *items]), quiet=True))
-            await chat.memory.messages.link_all(chat.screen.take_sent(), turn=turns[-1].id)
 
 
 @asynccontextmanager

@@ -63,6 +63,7 @@ async def test_a_list_is_kept_at_once_read_whole_and_ticked_off(bot, ana):
     for item in ("milk", "doormat", "eggs"):
         await result(bot, ana, "set_entry", f"Put {item} on the list", topic="shopping_list", key=item, value=item)
     await result(bot, ana, "retract_entry", "Got the milk", topic="shopping_list", key="milk")
+    assert "Ticked off: milk" in (await ana.reply()).text
     whole = await result(bot, ana, "read_topic", "What is left?", topic="shopping_list")
     assert whole == "The whole list has 2 items.\n- doormat: doormat\n- eggs: eggs"
     page = await ana.ask("/memory")

@@ -5,6 +5,7 @@ import pytest
 from memory import Entry
 from tests.bot.features.household import HOME, add, items, send
 from tests.bot.harness import patch
+from tests.fakes.answers import Hold, Reply
 from tests.postgres import on_sqlite
 
 pytestmark = on_sqlite
@@ -76,3 +77,49 @@ async def test_a_long_list_has_pages(bot, ana):
     [screen] = await send(bot, ana, "/list")
     await bot.press(ana, screen, "2/2 ›")
     assert "☐ item 24" in screen.buttons
+
+
+async def test_an_item_added_again_in_another_language_stays_the_first_members(bot, ana, boris):
+    await add(bot, ana, "milk", HOME)
+    await add(bot, boris, "milk", HOME, said="Setz Milch auf die Liste", value="Milch")
+    assert "• milk (Ana)" in (await send(bot, ana, "/list", HOME))[-1].text
+
+
+async def test_an_item_that_another_adds_details_to_has_both_names(bot, ana, boris):
+    await add(bot, ana, "milk", HOME)
+    await add(bot, boris, "milk", HOME, said="Add 2 litres of milk to the list", value="2 litres of milk")
+    assert "• 2 litres of milk (Ana, Boris)" in (await send(bot, ana, "/list", HOME))[-1].text
+
+
+async def test_an_english_key_that_nobody_said_is_not_shown(bot, ana):
+    await add(bot, ana, "eggs", said="Setz Eier auf die Liste", value="Eier")
+    assert list((await send(bot, ana, "/list"))[-1].buttons) == ["☐ Eier"]
+
+
+async def test_the_model_is_told_the_author_whose_name_is_inside_a_word(bot, ana, boris):
+    await add(bot, ana, "bananas", HOME)
+    await send(bot, boris, "What do we need?", HOME)
+    assert "Ana: bananas" in bot.chats[-1].system
+
+
+async def test_a_tick_by_talk_has_an_undo(bot, ana):
+    await add(bot, ana, "eggs")
+    bot.call("retract_entry", topic="shopping_list", key="eggs")
+    confirmation = (await send(bot, ana, "I bought the eggs"))[-1]
+    await bot.press(ana, confirmation, "Undo")
+    assert await items(bot, ana.id) == ["eggs"]
+
+
+async def test_adding_an_item_is_not_shown_as_looking_in_the_memory(bot, ana, telegram):
+    hold = Hold()
+    bot.call("set_entry", topic="shopping_list", key="eggs", value="eggs")
+    bot.provider.script(Reply(hold, "Added."), model="chat")
+    ana.say("Add eggs to the shopping list")
+    assert (await telegram.until(lambda: ana.drafts))[0]["text"] == "Working on it…"
+    hold.release()
+
+
+async def test_the_screen_follows_a_change_of_telegrams_language(bot, ana):
+    await add(bot, ana, "eggs")
+    ana.user["language_code"] = "pl"
+    assert (await send(bot, ana, "/list"))[-1].text.startswith("Lista zakupów")

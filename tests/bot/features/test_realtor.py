@@ -67,3 +67,4 @@ async def test_the_realtor_learns_its_client_over_three_sittings(stopped_bot, te
         await bot.idle()
     assert "половину месячной платы" in bot.chats[-1].last.partition("terms.md")[2]
     assert "Жильё\n• Бюджет: до 95 тысяч" in client.received[-1].text
+    assert "• Семья: ждут ребёнка в октябре" in client.received[-1].text

@@ -44,7 +44,7 @@ async def test_a_member_who_has_not_linked_sees_nothing(home, boris):
 
 async def test_a_named_item_crosses_without_a_tap_and_the_message_does_not(home, ana, boris):
     said = "Add candles to our list, they are for Boris's surprise party"
-    messages = await add(home, ana, "candles", said=said, value="candles for the surprise party", shared=True)
+    messages = await add(home, ana, "candles", said=said, shared=True)
     assert "candles" in messages[-1].text
     assert await items(home) == ["candles", "eggs"]
     assert "surprise" not in json.dumps(await exported(home, boris, HOME))

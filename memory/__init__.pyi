@@ -1,13 +1,6 @@
 from .agenda.agenda import AgendaItem as AgendaItem, in_order as in_order, occurrences as occurrences
-from .agenda.records import Calendar as Calendar, CalendarEvent as CalendarEvent, Occurrence as Occurrence
+from .calendar_records import Calendar as Calendar, CalendarEvent as CalendarEvent, Occurrence as Occurrence
 from .consolidation.consolidator import Estimate as Estimate, Report as Report
-from .consolidation.profile import (
-    Profile as Profile,
-    fit_profile as fit_profile,
-    has_passed as has_passed,
-    is_list as is_list,
-)
-from .consolidation.template import Template as Template, load_template as load_template
 from .db.tables.state import Preferences as Preferences
 from .documents import Document as Document, Page as Page
 from .erasure.delete import Erasure as Erasure
@@ -44,13 +37,18 @@ from .import_export.storing import undo_import as undo_import
 from .import_export.vault import export_vault as export_vault, write_vault as write_vault, zip_vault as zip_vault
 from .index.embedder import LocalEmbedder as LocalEmbedder
 from .lists.items import is_same_topic as is_same_topic
-from .lists.sharing import SharedItem as SharedItem
 from .memories import Memories as Memories, Restored as Restored
 from .memory import Memory as Memory
 from .notes.notes import Note as Note
 from .options import DEFAULT_EMBEDDER as DEFAULT_EMBEDDER, Options as Options
 from .pages.contacts import Contact as Contact, ContactDetail as ContactDetail
 from .pages.pages import SubjectPage as SubjectPage
+from .profile import (
+    Profile as Profile,
+    fit_profile as fit_profile,
+    has_passed as has_passed,
+    is_list as is_list,
+)
 from .protocols import (
     Clock as Clock,
     Embedder as Embedder,
@@ -84,11 +82,13 @@ from .records import (
 )
 from .recurrence import rule_parts as rule_parts
 from .refusals import Refused as Refused, find_refused as find_refused, is_refused as is_refused, texts_of as texts_of
+from .sharing import SharedItem as SharedItem
+from .sheet import ColumnType as ColumnType, Sheet as Sheet
 from .tables.columns import typed_column as typed_column
 from .tables.query import Selection as Selection, Sum as Sum, select as select
 from .tables.reading import read_sheet as read_sheet
-from .tables.sheet import ColumnType as ColumnType, Sheet as Sheet
 from .tables.table import Table as Table, TableColumn as TableColumn
+from .template import Template as Template, load_template as load_template
 from .text.dates import without_time as without_time
 from .text.decoding import decode as decode
 from .text.fencing import defuse as defuse, fence as fence

@@ -6,7 +6,7 @@ from datetime import datetime
 from memory.db.store import Store
 from memory.erasure.delete import Erasure, erase
 from memory.records import DOCUMENTS_THREAD, Conversation, Kind, Role, State, Turn
-from memory.tables.sheet import Sheet
+from memory.sheet import Sheet
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,11 +8,11 @@ from pydantic import ValidationError
 from memory.consolidation.guards.changes import judge_change
 from memory.consolidation.guards.context import GuardContext, Refusal
 from memory.consolidation.patch import Change
-from memory.consolidation.profile import is_list
 from memory.db.store import Store
 from memory.errors import InputError, UnconfirmedError
 from memory.lists.naming import adds_nothing, label_for
 from memory.options import Options
+from memory.profile import is_list
 from memory.protocols import Clock, Embedder
 from memory.records import Author, Entry, Turn
 from memory.text.dates import anchored

@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
 
-from memory.consolidation.profile import last_day
 from memory.consolidation.prompt import follow_up_request
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
 from memory.discretion import unasked
 from memory.errors import ModelRefusedError, ModelUnavailableError
+from memory.profile import last_day
 from memory.protocols import Clock, LanguageModel
 from memory.records import ORDINARY, Entry
 from memory.text.matching import stems_of

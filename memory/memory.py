@@ -13,7 +13,6 @@ from memory.agenda.agenda import Agenda
 from memory.agenda.calendars import Calendars
 from memory.agenda.occasions import Occasions
 from memory.consolidation.consolidator import Consolidator, Estimate, Report
-from memory.consolidation.profile import INSTRUCTIONS, Profile, fit_profile
 from memory.consolidation.schedule import wait_until
 from memory.conversations import Conversations
 from memory.db.store import Store
@@ -31,12 +30,12 @@ from memory.events.events import Events
 from memory.facts import Facts
 from memory.follow_ups import FollowUps
 from memory.index.index import Index
-from memory.lists.sharing import Sharing
 from memory.messages import Messages
 from memory.notes.notes import Notes
 from memory.options import Options
 from memory.pages.contacts import Contacts
 from memory.pages.pages import Pages
+from memory.profile import INSTRUCTIONS, Profile, fit_profile
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.recall.lookup import Lookup
 from memory.recall.recall import Recall
@@ -57,6 +56,7 @@ from memory.records import (
 )
 from memory.refusals import Refusals
 from memory.reminders import Reminders
+from memory.sharing import Sharing
 from memory.tables.tables import Tables
 from memory.text.matching import indexed_stems
 from memory.text.secrets import has_secret

@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
-from memory.consolidation.template import Template
+from memory.template import Template
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple
 
-from memory.tables.sheet import Sheet
+from memory.sheet import Sheet
 
 ORDINARY = 0.5  # an entry's importance, unless someone gives one
 PHOTO_MARK = "[photo: "  # opens the last line of a turn, where a model describes its photos
@@ -17,6 +17,8 @@ SITTING_GAP = timedelta(minutes=30)  # a longer silence ends a sitting
 MAIN_THREAD = "main"
 DOCUMENTS_THREAD = "documents"
 NOTES_THREAD = "notes"
+NAME_CHARS = 80
+VALUE_CHARS = 600
 
 
 class Role(StrEnum):

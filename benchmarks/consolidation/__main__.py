@@ -13,12 +13,12 @@ from pathlib import Path
 from benchmarks.consolidation.dialogue import FOLDER, Dialogue, Score
 from benchmarks.consolidation.recorder import Recorder, UnansweredError
 from memory.consolidation.patch import ReportedEvent, read_patch
-from memory.consolidation.template import Template, load_template
 from memory.index.embedder import LocalEmbedder
 from memory.memories import Memories
 from memory.options import Options
 from memory.protocols import Embedder
 from memory.records import Event
+from memory.template import Template, load_template
 
 ROOT = Path(__file__).parents[2]
 

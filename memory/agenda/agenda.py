@@ -6,10 +6,10 @@ from datetime import date, datetime, time, timedelta, tzinfo
 
 from dateutil.relativedelta import relativedelta
 
-from memory.agenda.records import CalendarEvent
-from memory.consolidation.profile import PLANS, is_list, plan_days
+from memory.calendar_records import CalendarEvent
 from memory.db.store import Store
 from memory.discretion import unasked
+from memory.profile import PLANS, is_list, plan_days
 from memory.records import Entry, Mention, Reminder
 from memory.recurrence import times_between
 from memory.text.matching import with_name

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from memory.agenda.records import Calendar, CalendarEvent
+from memory.calendar_records import Calendar, CalendarEvent
 from memory.db.store import Store
 
 MOST_FEEDS = 10

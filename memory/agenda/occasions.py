@@ -5,12 +5,12 @@ from contextlib import suppress
 from datetime import date, timedelta
 
 from memory.agenda.agenda import Agenda, AgendaItem
-from memory.consolidation.profile import PLANS
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
 from memory.discretion import unasked
 from memory.errors import EmbedderError
 from memory.pages.names import is_name
+from memory.profile import PLANS
 from memory.protocols import Embedder
 from memory.records import Author, Entry, Mention
 from memory.visibility import visibility

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, takewhile
 
-from memory.consolidation.prompt import OWN_TOKENS, line_tokens
 from memory.records import Role, State, Turn
 from memory.text.secrets import redact, secrets_in
 from memory.text.splitting import split
 from memory.text.tokens import count_tokens
+from memory.transcript import OWN_TOKENS, line_tokens
 
 BATCH_TOKENS = 3500  # with a full profile and the reply, a request fits a window of 8,192
 SHORT_TOKENS = 150  # of the user's in a sitting: no more than its episode could take

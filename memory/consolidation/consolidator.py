@@ -16,14 +16,12 @@ from memory.consolidation.guards.review import review
 from memory.consolidation.labels import label_some
 from memory.consolidation.merge import merge_if_due
 from memory.consolidation.patch import MemoryModel, Patch, ReportedEvent
-from memory.consolidation.profile import fit_profile
 from memory.consolidation.prompt import (
     EPISODE_TOKENS,
     EVENTS_A_REPLY,
     SUMMARY_TOKENS,
     events_request,
     learning_request,
-    line_tokens,
     more_events_request,
     recent_events,
     retried,
@@ -33,12 +31,14 @@ from memory.events.ledger import events_to_show, store_events
 from memory.options import Options
 from memory.pages.names import names_by_page, pages_named
 from memory.pages.pages import Pages
+from memory.profile import fit_profile
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
 from memory.records import Entry, Event, Role, State, Summary, Turn
 from memory.refusals import Refusals, Refused, texts_of
 from memory.text.locales import local_currency
 from memory.text.secrets import secrets_in
 from memory.text.tokens import clip, count_tokens
+from memory.transcript import line_tokens
 from memory.visibility import visibility
 
 log = logging.getLogger(__name__)

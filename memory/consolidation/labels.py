@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from memory.consolidation.patch import Label, MemoryModel
-from memory.consolidation.profile import INSTRUCTIONS, is_list
 from memory.consolidation.prompt import labelling_request
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
 from memory.discretion import Statement
 from memory.pages.names import names_by_page, page_meant
 from memory.pages.pages import Pages
+from memory.profile import INSTRUCTIONS, is_list
 from memory.records import Entry
 from memory.refusals import Refusals, texts_of
 from memory.visibility import visibility

@@ -7,10 +7,10 @@ from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 
 from memory.consolidation.patch import Change, MemoryModel
-from memory.consolidation.profile import PLANS, fit_profile, is_list
 from memory.consolidation.prompt import merging_request
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
+from memory.profile import PLANS, fit_profile, is_list
 from memory.records import Author, Entry, Mention
 from memory.text.dates import undated
 from memory.text.matching import Wording, wording

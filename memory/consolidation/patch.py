@@ -22,15 +22,13 @@ from pydantic_core import PydanticUseDefault
 
 from memory.errors import ContentRefusedError, ModelRefusedError
 from memory.protocols import LanguageModel, ModelRequest
-from memory.records import Turn
+from memory.records import NAME_CHARS, VALUE_CHARS, Turn
 from memory.refusals import find_refused
 from memory.text.locales import WORLD_ENGLISH
 from memory.text.numbers import read_amount
 from memory.text.replies import json_answers
 from memory.text.secrets import secrets_in
 
-NAME_CHARS = 80
-VALUE_CHARS = 600
 SUMMARY_CHARS = 8000
 MAX_CHANGES = 60
 MAX_TAGS = 8

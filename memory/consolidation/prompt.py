@@ -1,25 +1,19 @@
 """What the consolidating model reads, and the schema of its reply. Every word here is paid for on every call."""
 
-import calendar
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import tzinfo
-from itertools import groupby
 
-from memory.consolidation.profile import render
-from memory.consolidation.template import Template
+from memory.profile import render
 from memory.protocols import ModelRequest
-from memory.records import Entry, Event, Kind, Role, Summary, Turn
-from memory.text.fencing import defuse, fence
+from memory.records import Entry, Event, Summary, Turn
+from memory.template import Template
+from memory.text.fencing import fence
 from memory.text.matching import numbers_in
 from memory.text.numbers import Amount
-from memory.text.secrets import redact, secrets_in
 from memory.text.tokens import clip
+from memory.transcript import on_one_line, transcript
 
-OWN_TOKENS = 1000  # of a user's message on one line; a longer one is learned from in pieces
-REPLY_TOKENS = 300  # of the assistant's: enough for a list of proposals
-FOREIGN_TOKENS = 100  # of a forward or a quote, which only gives context
-LINE_TOKENS = 14  # a turn's number, role and date
 SUMMARY_TOKENS = 300
 EPISODE_TOKENS = 150
 SUBJECTS_TOKENS = 400
@@ -185,7 +179,7 @@ def learning_request(
     subjects: Mapping[str, Sequence[str]] = {},
 ) -> ModelRequest:
     """`events` shows the recent ones. With None, no events are asked for."""
-    parts = [fence(render(entries), "profile"), events or "", fence(_one_line(summary), "summary") if summary else ""]
+    parts = [fence(render(entries), "profile"), events or "", fence(on_one_line(summary), "summary") if summary else ""]
     parts += [_known_subjects(subjects), transcript(turns, zone), _instruction(turns)]
     parts += [_ASK_EPISODE] if closing else []
     system, wanted = (LEARN_FACTS, {}) if events is None else (LEARN, {"events": _EVENT_LIST})
@@ -202,7 +196,7 @@ def more_events_request(
     turns: Sequence[Turn], events: str, listed: Sequence[str], zone: tzinfo, template: Template
 ) -> ModelRequest:
     """Ask for the events that did not fit into the replies so far."""
-    texts = fence("\n".join(clip(_one_line(text), EVENT_TOKENS) for text in listed))
+    texts = fence("\n".join(clip(on_one_line(text), EVENT_TOKENS) for text in listed))
     request = events_request(turns, events, zone, template)
     return replace(request, user=f"{request.user}\n\nYou have listed these already. List only the rest.\n{texts}")
 
@@ -221,7 +215,7 @@ def checking_request(
 
 def labelling_request(statements: Sequence[Entry | Event], subjects: Mapping[str, Sequence[str]]) -> ModelRequest:
     texts = [each.text if isinstance(each, Event) else f"{each.topic}.{each.key}: {each.value}" for each in statements]
-    listed = "\n".join(f"{number}. {clip(_one_line(text), LABELLED_TOKENS)}" for number, text in enumerate(texts, 1))
+    listed = "\n".join(f"{number}. {clip(on_one_line(text), LABELLED_TOKENS)}" for number, text in enumerate(texts, 1))
     flag = {"type": "boolean"}
     label = _object({"n": {"type": "integer"}}, subject=_TEXT, sensitive=flag, safety=flag, yearly=_TEXT)
     labels = {"type": "array", "items": label, "maxItems": len(statements)}
@@ -229,7 +223,7 @@ def labelling_request(statements: Sequence[Entry | Event], subjects: Mapping[str
 
 
 def follow_up_request(plan: Entry, turns: Sequence[Turn], zone: tzinfo) -> ModelRequest:
-    parts = [f"Plan:\n{fence(_one_line(plan.value or ''))}", transcript(turns, zone) or "Nothing was said since."]
+    parts = [f"Plan:\n{fence(on_one_line(plan.value or ''))}", transcript(turns, zone) or "Nothing was said since."]
     return _request(FOLLOW_UP, parts, {"matters": {"type": "boolean"}, "told": {"type": "boolean"}})
 
 
@@ -238,7 +232,7 @@ def recent_events(events: Sequence[Event], tags: Sequence[str], currency: str | 
     lines = [f"#{e.id} {e.on}{f' {e.about}' if e.about else ''}: {_in_brief(e)}" for e in events]
     lines += [f"Tags in use: {', '.join(tags)}"] if tags else []
     lines += [f"Local currency: {currency}"] if currency else []
-    return "Recent events:\n" + fence("\n".join(map(_one_line, lines))) if lines else ""
+    return "Recent events:\n" + fence("\n".join(map(on_one_line, lines))) if lines else ""
 
 
 def _in_brief(event: Event) -> str:
@@ -265,41 +259,6 @@ def retried(request: ModelRequest) -> ModelRequest:
     return replace(request, user=f"{request.user}\n\n{_RETRY}")
 
 
-def transcript(turns: Sequence[Turn], zone: tzinfo) -> str:
-    """A turn takes one line, so no text can pose as another turn."""
-    secrets = secrets_in(turns)
-    days = dict.fromkeys(turn.at.astimezone(zone).date() for turn in turns)
-    weekdays = " ".join(f"{day} is a {calendar.day_name[day.weekday()]}." for day in days)
-    conversations = (run for _, run in groupby(turns, key=lambda turn: turn.conversation))
-    blocks = ["\n".join(_line(turn, zone, secrets) for turn in run) for run in conversations]
-    return "\n".join([weekdays, "\n---\n".join(blocks)]) if turns else ""
-
-
-def line_tokens(turn: Turn) -> int:
-    return LINE_TOKENS + min(turn.tokens, _allowance(turn)) + (FOREIGN_TOKENS if turn.quote else 0)
-
-
-def _line(turn: Turn, zone: tzinfo, secrets: set[str]) -> str:
-    def shown(text: str, tokens: int) -> str:
-        return defuse(clip(_one_line(redact(text, secrets)), tokens))
-
-    text = shown(turn.text, _allowance(turn))
-    if turn.is_foreign:
-        text = f"<forwarded>{text}</forwarded>"
-    if turn.quote:
-        relation = "correcting" if turn.kind is Kind.EDIT else "in reply to"
-        text += f" ({relation} <quote>{shown(turn.quote, FOREIGN_TOKENS)}</quote>)"
-    speaker = f" {defuse(_one_line(turn.speaker))}" if turn.speaker else ""
-    day = (turn.written_at or turn.at).astimezone(zone).date()
-    return f"[{turn.id}] {turn.role} ({day}){speaker}: {text}"
-
-
-def _allowance(turn: Turn) -> int:
-    if turn.is_own_words:
-        return OWN_TOKENS
-    return REPLY_TOKENS if turn.role is Role.ASSISTANT else FOREIGN_TOKENS
-
-
 def _instruction(turns: Sequence[Turn]) -> str:
     own = ", ".join(dict.fromkeys(str(turn.id) for turn in turns if turn.is_own_words))
     return _ASK_CHANGES.format(own) if own else ""
@@ -307,7 +266,7 @@ def _instruction(turns: Sequence[Turn]) -> str:
 
 def _known_subjects(subjects: Mapping[str, Sequence[str]]) -> str:
     """Each page's name, with what else it is called."""
-    lines = [_one_line(" = ".join(dict.fromkeys(names))) for names in subjects.values()]
+    lines = [on_one_line(" = ".join(dict.fromkeys(names))) for names in subjects.values()]
     return "Known subjects:\n" + fence(clip("\n".join(lines), SUBJECTS_TOKENS)) if lines else ""
 
 
@@ -325,14 +284,10 @@ def _template_bans(template: Template) -> str:
 
 
 def _episodes(episodes: Sequence[Summary], zone: tzinfo) -> str:
-    lines = [f"{episode.at.astimezone(zone).date()}: {_one_line(episode.text)}" for episode in episodes]
+    lines = [f"{episode.at.astimezone(zone).date()}: {on_one_line(episode.text)}" for episode in episodes]
     return "Earlier episodes:\n" + fence("\n".join(lines), "summary") if lines else ""
 
 
 def _request(system: str, parts: Iterable[str], fields: Mapping[str, object], **optional: object) -> ModelRequest:
     schema = _object(fields, **optional)
     return ModelRequest(system=system, user="\n\n".join(filter(None, parts)), schema=schema, max_tokens=PATCH_TOKENS)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -7,19 +7,14 @@ from datetime import UTC, datetime, tzinfo
 from memory.consolidation.batches import BATCH_TOKENS, SHORT_TOKENS
 from memory.consolidation.guards.context import is_placeholder
 from memory.consolidation.patch import MemoryModel, Patch
-from memory.consolidation.prompt import (
-    EPISODE_TOKENS,
-    LINE_TOKENS,
-    SUMMARY_TOKENS,
-    line_tokens,
-    retelling_request,
-)
-from memory.consolidation.template import Template
+from memory.consolidation.prompt import EPISODE_TOKENS, SUMMARY_TOKENS, retelling_request
 from memory.db.store import Store
 from memory.records import DOCUMENTS_THREAD, NOTES_THREAD, SITTING_GAP, Role, State, Summary, Turn
+from memory.template import Template
 from memory.text.matching import mentions_any, sentences
 from memory.text.secrets import redact, secrets_in
 from memory.text.tokens import clip
+from memory.transcript import LINE_TOKENS, line_tokens
 from memory.visibility import visibility
 
 LOOK_BACK = 1000  # turns searched for a sitting with no episode, so that a run never scans the whole log

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from memory.agenda.records import Calendar, CalendarEvent
+from memory.calendar_records import Calendar, CalendarEvent
 from memory.db.store import Store
 from memory.erasure.delete import Erasure
 from memory.erasure.reader import filter_in_thread

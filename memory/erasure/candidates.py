@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import count
 
-from memory.consolidation.prompt import line_tokens
 from memory.db.database import IN_LIST, as_list
 from memory.db.store import Store
 from memory.erasure.subject import Statement
@@ -17,6 +16,7 @@ from memory.index.index import Index
 from memory.records import Entry, Event, Kind, Record, Role, Turn
 from memory.text.matching import Words, stems_of
 from memory.text.tokens import clip
+from memory.transcript import line_tokens
 from memory.visibility import Visibility
 
 BATCH_TOKENS = 3000  # with the facts and the reply, a request fits a window of 8,192

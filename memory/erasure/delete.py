@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from memory.agenda.records import Calendar, CalendarEvent
+from memory.calendar_records import Calendar, CalendarEvent
 from memory.db.store import Store
 from memory.db.tables.state import KEPT
 from memory.erasure.ancestry import ANCESTRY_TABLES

@@ -8,7 +8,6 @@ from datetime import tzinfo
 
 from pydantic import BaseModel, OnErrorOmit, ValidationError
 
-from memory.consolidation.prompt import transcript
 from memory.erasure.subject import Statement
 from memory.errors import ModelRefusedError
 from memory.index.passages import statement
@@ -18,6 +17,7 @@ from memory.text.fencing import fence
 from memory.text.replies import json_answers
 from memory.text.secrets import redact
 from memory.text.tokens import clip
+from memory.transcript import transcript
 
 LINE_TOKENS = 60  # of an example or a fact
 SUBJECT_TOKENS = 200

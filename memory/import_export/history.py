@@ -10,7 +10,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from memory.agenda.records import WholeCalendar
+from memory.calendar_records import WholeCalendar
 from memory.db.tables.state import Preferences
 from memory.records import Conversation, Entry, Event, MessageLink, Reminder, Summary, Turn
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime, tzinfo
 
-from memory.agenda.records import WholeCalendar
+from memory.calendar_records import WholeCalendar
 from memory.db.tables.state import PENDING, Preferences
 from memory.memory import Memory
 from memory.records import Conversation, Entry, Event, MessageLink, Reminder, Summary, Turn

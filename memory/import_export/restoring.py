@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from memory.agenda.records import WholeCalendar
+from memory.calendar_records import WholeCalendar
 from memory.db.store import Store
 from memory.db.tables.events import origin_of
 from memory.db.tables.state import Preferences

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from memory.consolidation.profile import is_list
+from memory.profile import is_list
 from memory.records import Entry
 from memory.text.matching import stems_of
 

@@ -8,9 +8,9 @@ from datetime import tzinfo
 import numpy as np
 
 from memory.errors import EmbedderError
+from memory.index.calibration import calibrate
 from memory.notes.notes import Note
 from memory.protocols import Embedder, Matrix, Vector
-from memory.recall.calibration import calibrate
 from memory.records import SITTING_GAP, Hit, Query, Recalled, Shown
 from memory.text.fencing import fence
 from memory.text.matching import Wording, wording

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from memory.consolidation.patch import NAME_CHARS
 from memory.db.store import Store
 from memory.options import Options
 from memory.pages.names import page_meant
 from memory.protocols import Clock
-from memory.records import Author, Entry
+from memory.records import NAME_CHARS, Author, Entry
 from memory.text.matching import mentions_any
 from memory.text.secrets import has_secret
 

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from memory.consolidation.patch import NAME_CHARS
 from memory.db.store import Store
 from memory.errors import InputError
 from memory.index.index import Index
 from memory.pages.names import NAME_KEYS, OTHER_NAME_KEY, RELATION_KEYS, is_same_name, names_by_page
 from memory.protocols import Clock
-from memory.records import Author, Entry, Event, Mention, Place
+from memory.records import NAME_CHARS, Author, Entry, Event, Mention, Place
 from memory.text.matching import matcher, wording
 
 NAMES_TOPIC = "identity"

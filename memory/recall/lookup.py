@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import date, tzinfo
 from itertools import groupby
 
-from memory.consolidation.profile import is_list
 from memory.db.store import Store
 from memory.discretion import Relevance
 from memory.events.events import Events
@@ -16,6 +15,7 @@ from memory.index.postings import NEWEST
 from memory.notes.notes import read_notes
 from memory.notes.relevance import written_out
 from memory.pages.names import pages_named
+from memory.profile import is_list
 from memory.recall.block import changes_since, described, label
 from memory.recall.coverage import PARTIAL, repeated
 from memory.records import (

@@ -8,13 +8,13 @@ import numpy as np
 from babel import Locale
 
 from memory.errors import EmbedderError
+from memory.index.calibration import Calibration, calibrate
 from memory.index.embedder import LocalEmbedder
 from memory.index.index import Index
 from memory.index.passages import fingerprint
 from memory.index.postings import Matches
 from memory.index.state import IndexState
 from memory.protocols import Embedder, Matrix, Vector
-from memory.recall.calibration import Calibration, calibrate
 from memory.records import Query
 from memory.text.dates import Period, periods
 from memory.text.words import languages, other_accents, other_stems, romanised, word_forms

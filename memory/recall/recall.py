@@ -8,23 +8,23 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from memory.consolidation.profile import fit_profile
 from memory.db.store import Store
 from memory.discretion import Relevance, unasked
 from memory.errors import DamagedError, EmbedderError, ServerUnavailableError, StorageError
+from memory.index.calibration import calibrate
 from memory.index.index import Index
 from memory.index.passages import PassageKind
 from memory.index.postings import NEWEST
 from memory.notes.notes import read_notes
 from memory.notes.relevance import NoteFinder, block_of
 from memory.options import Options
-from memory.pages.choice import pages_block, tokens_left
-from memory.pages.nearness import Nearness, measure
+from memory.profile import fit_profile
 from memory.protocols import Embedder, system_clock
 from memory.recall import packing
-from memory.recall.calibration import calibrate
 from memory.recall.candidates import gather
 from memory.recall.compose import compose
+from memory.recall.nearness import Nearness, measure
+from memory.recall.page_choice import pages_block, tokens_left
 from memory.recall.question import WIDEST_TOKENS, Question, read_question
 from memory.recall.ranking import RELATED, WORDS_IN_COSINES, Ranking, rank
 from memory.records import Entry, Hit, Query, Recalled, Shown, Turn

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from memory.sheet import Column, ColumnType, Values
 from memory.tables.dates import SERIAL, from_serials, read_dates
-from memory.tables.sheet import Column, ColumnType, Values
 from memory.text.locales import WORLD_ENGLISH
 from memory.text.numbers import Amount, find_decimal_mark, is_ambiguous, read_amount
 from memory.text.units import canonical_unit, is_currency

@@ -7,7 +7,7 @@ from functools import cache
 
 from babel import Locale
 
-from memory.tables.sheet import Values
+from memory.sheet import Values
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = ORDERS = ("DMY", "MDY", "YMD")
 SERIAL = "serial"  # a spreadsheet's count of days

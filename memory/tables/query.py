@@ -14,8 +14,8 @@ from anyascii import anyascii
 from babel import Locale
 
 from memory.errors import InputError
+from memory.sheet import ColumnType
 from memory.tables.columns import is_blank
-from memory.tables.sheet import ColumnType
 from memory.tables.table import Table, TableColumn, plain
 from memory.text.locales import week_start
 from memory.text.numbers import is_ambiguous, numbers_in, read_amount

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import zip_longest
 
+from memory.sheet import Column, ColumnType, Sheet, Values
 from memory.tables.columns import settle, typed_column
-from memory.tables.sheet import Column, ColumnType, Sheet, Values
 from memory.text.numbers import find_decimal_mark
 
 USUALLY = 0.5  # of all rows have a value in a column, for a gap in it to be a sign of a total

@@ -9,8 +9,8 @@ from babel import Locale
 from babel.numbers import get_decimal_symbol
 
 from memory.errors import InputError
+from memory.sheet import Column, ColumnType, Sheet, Values
 from memory.tables.dates import SERIAL, YEAR_FIRST, date_order, from_serials, time_in
-from memory.tables.sheet import Column, ColumnType, Sheet, Values
 from memory.text.units import canonical_unit, is_currency
 
 _ORDER_NAMES = {"DMY": "day first", "MDY": "month first", "YMD": "year first"}

@@ -7,7 +7,7 @@ from babel import Locale
 
 from memory.db.store import Store
 from memory.records import DOCUMENTS_THREAD, Conversation
-from memory.tables.sheet import Sheet
+from memory.sheet import Sheet
 from memory.tables.table import Table
 from memory.tables.upgrade import SUFFIXES, recover_sheets
 

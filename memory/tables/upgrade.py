@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 
 from memory.records import Turn
+from memory.sheet import Sheet
 from memory.tables.reading import read_sheet
-from memory.tables.sheet import Sheet
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
 

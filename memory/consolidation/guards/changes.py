@@ -7,12 +7,12 @@ from dataclasses import replace
 from memory.consolidation.guards.context import UNCITED, GuardContext, Refusal, is_anothers
 from memory.consolidation.guards.evidence import Claim
 from memory.consolidation.patch import MAX_TRIGGERS, Change
-from memory.consolidation.profile import INSTRUCTIONS, PLANS, is_list
-from memory.consolidation.template import Template
 from memory.lists.items import is_same_topic, item_meant, plain_name
 from memory.pages.names import page_meant
+from memory.profile import INSTRUCTIONS, PLANS, is_list
 from memory.records import ORDINARY, Author, Entry, Turn
 from memory.recurrence import FARTHEST
+from memory.template import Template
 from memory.text.dates import anchored, time_in, undated
 from memory.text.matching import capitalised, wording
 from memory.text.secrets import redact

@@ -10,9 +10,9 @@ from functools import cache
 from babel import Locale
 
 from memory.consolidation.guards.evidence import Claim, Evidence, Meaning
-from memory.consolidation.template import Template
 from memory.protocols import Embedder
 from memory.records import Author, Entry, Event, Kind, Turn
+from memory.template import Template
 from memory.text.locales import WORLD_ENGLISH
 from memory.text.matching import Wording, mentions_any, wording
 from memory.text.secrets import REDACTED, redact

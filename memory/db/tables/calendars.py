@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from memory.agenda.records import Calendar, CalendarEvent, Occurrence, WholeCalendar
+from memory.calendar_records import Calendar, CalendarEvent, Occurrence, WholeCalendar
 from memory.db.database import IN_LIST, Database, Row, as_list
 from memory.db.tables.state import Counters
 from memory.db.tables.table import Table

@@ -9,7 +9,7 @@ from enum import EnumType
 from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin
 
-from memory.agenda.records import Calendar
+from memory.calendar_records import Calendar
 from memory.db.database import IN_LIST, Database, Row, as_list
 from memory.db.tables.state import Counters
 from memory.records import Conversation, Entry, Event, MessageLink, Reminder, Shown, Summary, Turn

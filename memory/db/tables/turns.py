@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from memory.db.database import IN_LIST, as_list
 from memory.db.tables.table import Codec, Table
 from memory.records import SITTING_GAP, Kind, Role, State, Turn
-from memory.tables.sheet import Sheet
+from memory.sheet import Sheet
 from memory.text.tokens import count_tokens
 
 _SHEET = TypeAdapter(Sheet)

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from memory.agenda.records import Calendar, CalendarEvent, Occurrence, WholeCalendar
+from memory.calendar_records import Calendar, CalendarEvent, Occurrence, WholeCalendar
 from memory.import_export.history import FileModel, IsoTime, Text, Timestamp
 
 

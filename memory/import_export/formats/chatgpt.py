@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
-from memory.consolidation.profile import INSTRUCTIONS
 from memory.import_export.formats.assistants import kept_branch, saved_memory
 from memory.import_export.history import (
     FileModel,
@@ -24,6 +23,7 @@ from memory.import_export.history import (
 )
 from memory.import_export.json_stream import OPENED, values
 from memory.import_export.source import Source
+from memory.profile import INSTRUCTIONS
 from memory.records import Entry, Role, State, Turn
 
 _SHOWN_TYPES = ("text", "multimodal_text")

@@ -50,7 +50,7 @@ from memory.records import (
     Turn,
 )
 from memory.recurrence import is_schedulable
-from memory.tables.sheet import Sheet, checked
+from memory.sheet import Sheet, checked
 from memory.text.secrets import has_secret
 
 _OPENED = ("{}", "{}.turns", "{}.message_links")

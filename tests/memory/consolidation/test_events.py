@@ -4,8 +4,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from memory import Memories, Options
-from memory.consolidation.template import Template
 from memory.records import Author, Event, State
+from memory.template import Template
 from memory.text.tokens import count_tokens
 from tests.memory.consolidation.talk import NOON, Scripted, assistant, change, forward, reply, turn_numbers, user
 

@@ -8,8 +8,8 @@ from benchmarks.consolidation.guards import Silent, is_admitted, right_changes
 from memory.consolidation.guards.changes import judge_change, judge_changes
 from memory.consolidation.guards.context import GuardContext, Refusal
 from memory.consolidation.patch import Change
-from memory.consolidation.template import Template
 from memory.records import Author, Entry, Kind
+from memory.template import Template
 from memory.text.secrets import secrets_in
 from tests.memory.consolidation.talk import NOON, assistant, change, entry, forward, numbered, user
 

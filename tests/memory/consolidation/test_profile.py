@@ -3,7 +3,7 @@ from datetime import timedelta
 
 from hypothesis import given, strategies as st
 
-from memory.consolidation.profile import fit_profile
+from memory.profile import fit_profile
 from memory.text.tokens import count_tokens
 from tests.memory.consolidation.talk import NOON, entry
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from memory.consolidation.template import load_template
 from memory.errors import InputError
+from memory.template import load_template
 from tests.memory.consolidation.talk import Scripted, change, entry, reply
 
 

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
 
-from memory.consolidation.profile import dated_value
 from memory.pages.names import pages_named
-from memory.pages.nearness import Nearness
+from memory.profile import dated_value
 from memory.recall.block import in_brief
+from memory.recall.nearness import Nearness
 from memory.recall.question import Question
 from memory.records import Entry, Event, Hit, Mention, Recalled, Shown
 from memory.text.fencing import fence

@@ -10,15 +10,14 @@ from itertools import takewhile
 
 from memory.consolidation.guards.changes import is_shared_copy
 from memory.consolidation.guards.context import GuardContext
-from memory.consolidation.patch import NAME_CHARS, VALUE_CHARS
-from memory.consolidation.profile import PLANS, is_list
 from memory.db.store import Store
 from memory.errors import InputError
 from memory.lists.items import is_same_topic, item_meant, plain_name
 from memory.lists.naming import adds_nothing, clause_with, is_named, label_for, translation_in
 from memory.options import Options
+from memory.profile import PLANS, is_list
 from memory.protocols import Clock, Embedder
-from memory.records import Author, Entry, Turn
+from memory.records import NAME_CHARS, VALUE_CHARS, Author, Entry, Turn
 from memory.text.dates import anchored, time_in
 from memory.text.matching import wording
 from memory.text.secrets import secrets_in

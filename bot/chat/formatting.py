@@ -3,8 +3,11 @@
 import re
 from datetime import date, tzinfo
 
+from babel import Locale
+from babel.numbers import format_decimal
+
 from bot.locales import N_, _, calendar_day, day, language, number
-from memory import Amount, Entry, Event, Kind, Memory, Record, Role, Summary, Turn, is_list
+from memory import Entry, Event, Kind, Memory, Record, Role, Summary, Turn, is_list, numbers_in
 
 LINE_CHARS = 200
 MASKED_SECRET = "••••"
@@ -94,9 +97,11 @@ def event_text(event: Event, chars: int = LINE_CHARS) -> str:
         text = f"{event.about}: {text}"
     if event.amount is None:
         return text
-    amount = str(Amount(event.amount))
-    if amount in re.findall(r"[\d.]*\d", text):
+    locale = Locale(language())
+    written = (found.value for mark in ".," for found in numbers_in(text, locale, decimal_mark=mark))
+    if event.amount in written:
         return text
+    amount = format_decimal(event.amount, locale=locale, decimal_quantization=False, group_separator=False)
     return f"{text} ({amount} {event.unit})" if event.unit else f"{text} ({amount})"
 
 
@@ -116,6 +121,8 @@ def dated(memory: Memory, record: Record, zone: tzinfo, excerpt: str | None = No
                 title(memory, record),
                 with_plain_dates(record.value or _("no longer true")),
             )
+            if record.subject:
+                label = f"{record.subject} · {key_label(memory, record)}"
             if record.value and not record.current:
                 label = _("{entry} (out of date)").format(entry=label)
         case Event():

@@ -77,7 +77,7 @@ async def ask(context: ToolContext, waiting: Sequence[Tool], done: Sequence[Call
     )
     await _save(chat, question)
     choice = (Button(_("Yes, do it"), f"{APPROVE} {question.token}"), Button(_("No"), f"{DECLINE} {question.token}"))
-    return Notice(f"{_('Shall I do this?')}\n\n{_listed(question)}", (choice,), confirmation=True)
+    return Notice(f"{_('Shall I do this?')}\n{_reason(chat)}\n\n{_listed(question)}", (choice,), confirmation=True)
 
 
 async def open_question(chat: Chat, token: str) -> tuple[Question, list[Turn]]:
@@ -162,6 +162,12 @@ async def _questions(chat: Chat) -> list[Question]:
         else:
             await chat.memory.state.delete(name)
     return still_open
+
+
+def _reason(chat: Chat) -> str:
+    if chat.foreign.sources:
+        return _("I ask because text written by others was in view, and may have prompted this.")
+    return _("I ask because your message does not say exactly this.")
 
 
 def _listed(question: Question) -> str:

@@ -7,7 +7,7 @@ _TAG_LABELS = (
     *(N_("Expense"), N_("Income"), N_("Food"), N_("Groceries"), N_("Restaurant"), N_("Coffee"), N_("Transport")),
     *(N_("Taxi"), N_("Fuel"), N_("Travel"), N_("Rent"), N_("Utilities"), N_("Home"), N_("Health"), N_("Clothes")),
     *(N_("Shopping"), N_("Entertainment"), N_("Gift"), N_("Workout"), N_("Running"), N_("Weight"), N_("Sleep")),
-    N_("Blood pressure"),
+    *(N_("Blood pressure"), N_("Lent"), N_("Borrowed"), N_("Loan")),
 )
 
 

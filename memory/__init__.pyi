@@ -92,7 +92,12 @@ from .template import Template as Template, load_template as load_template
 from .text.dates import without_time as without_time
 from .text.decoding import decode as decode
 from .text.fencing import defuse as defuse, fence as fence
-from .text.locales import find_locale as find_locale, local_currency as local_currency, week_start as week_start
+from .text.locales import (
+    PERIODS as PERIODS,
+    find_locale as find_locale,
+    local_currency as local_currency,
+    week_start as week_start,
+)
 from .text.marks import Marks as Marks
 from .text.matching import matcher as matcher, with_name as with_name, wording as wording
 from .text.numbers import (
@@ -102,6 +107,7 @@ from .text.numbers import (
     numbers_in as numbers_in,
     read_amount as read_amount,
 )
+from .text.questions import has_question_mark as has_question_mark, is_question as is_question
 from .text.replies import json_objects as json_objects, without_reasoning as without_reasoning
 from .text.tokens import clip as clip, count_tokens as count_tokens, paginate as paginate
 from .text.units import is_currency as is_currency

@@ -13,7 +13,7 @@ from bot.errors import UsageError
 from bot.locales import _, use_language
 from bot.queue.incoming import Incoming
 from bot.screen import Notice
-from memory import InputError
+from memory import InputError, is_question
 
 _COMMON_BUTTONS = {
     pending_input.CANCEL: ButtonHandler(pending_input.CANCEL, pending_input.cancel),
@@ -105,7 +105,7 @@ async def _take_answer(chat: Chat, question: Question, text: str) -> bool:
     """Return whether the text answered the question, rather than went on with the conversation."""
     features = chat.services.features
     try:
-        if not question.any_text and pending_input.is_question(text):
+        if not question.any_text and is_question(text):
             raise UsageError(_("That looks like a question, so I have changed nothing."))
         if question.command in features.commands:
             await _run(chat, features.commands[question.command], text)

@@ -13,7 +13,6 @@ from bot.screen import Button
 
 CANCEL = "cancel"
 OPEN_FOR = timedelta(minutes=10)
-QUESTION_MARKS = ("?", "？", "؟", "\u037e")
 
 
 class NotAnAnswerError(Exception):
@@ -55,11 +54,6 @@ async def open_question(chat: Chat) -> AsyncIterator[Question | None]:
     yield question if question and chat.now - question.at < OPEN_FOR else None
     if stored and stored == await chat.memory.state.get(_state_name(chat)):  # unless it was asked again
         await chat.memory.state.delete(_state_name(chat))
-
-
-def is_question(text: str) -> bool:
-    """Whether the person has moved on to a question of their own."""
-    return text.endswith(QUESTION_MARKS)
 
 
 async def cancel(chat: Chat, arguments: str) -> None:

@@ -19,7 +19,7 @@ from bot.locales import _
 from bot.media.charts import Bar, Chart, Label, Line, Panel, Tick, draw_chart
 from bot.media.errors import MediaError
 from bot.screen import Notice
-from memory import find_locale, is_currency
+from memory import PERIODS, find_locale, is_currency
 
 MOST_BARS = 31  # more periods make a line
 MOST_NAMES = 12  # the smaller groups share a last bar
@@ -28,12 +28,6 @@ ROWS_A_PICTURE = 26  # a taller picture would be shrunk until it cannot be read
 ROWS_A_PLOT = 12
 TICKS = 5
 
-_STEPS = {
-    "day": relativedelta(days=1),
-    "week": relativedelta(weeks=1),
-    "month": relativedelta(months=1),
-    "year": relativedelta(years=1),
-}
 _SKELETONS = {"day": "MMMd", "week": "MMMd", "month": "yMMM", "year": "y"}
 
 Points = Sequence[tuple[date, Decimal]]
@@ -82,7 +76,7 @@ class Charts:
 
     def add_period_sums(self, unit: str, sums: Mapping[date, Decimal], period: str) -> None:
         """Add a bar for each day, week, month or year, which is given by its first day. A gap shows as zero."""
-        days = _periods_to_draw(sums, _STEPS[period])
+        days = _periods_to_draw(sums, PERIODS[period])
         points = [(day, sums.get(day, Decimal())) for day in days]
         span = self._span(days[0], days[-1], "yMMMd" if period in ("day", "week") else _SKELETONS[period])
         total = f"{_('Total')}: {self._figure(sum(sums.values(), Decimal()), unit)} {unit}"

@@ -1,13 +1,13 @@
 """Tells whether a message asks for a total. The embedder is multilingual, so English examples serve any language."""
 
 from memory.protocols import Embedder, Matrix
+from memory.text.questions import has_question_mark
 
 LONGEST_QUESTION = 300  # characters
 # By how much a message must be nearer to a question on totals than to any other example. With the default embedder
 # these took 57 of 60 model-written questions on figures, and 4 of 428 everyday messages.
 MARGIN_OF_A_QUESTION = -0.1
 MARGIN_OF_A_STATEMENT = 0.2
-QUESTION_MARKS = "?？؟"
 ABOUT_TOTALS = (
     *("How much did I spend this month?", "How much have I spent on food?", "How much on taxis?"),
     *(
@@ -48,5 +48,5 @@ async def asks_for_total(text: str, embedder: Embedder) -> bool:
     if embedder.name not in _examples:
         _examples[embedder.name] = await embedder.embed_passages([*ABOUT_TOTALS, *OTHER_MESSAGES])
     likeness = _examples[embedder.name] @ await embedder.embed_query(text.strip())
-    margin = MARGIN_OF_A_QUESTION if any(mark in text for mark in QUESTION_MARKS) else MARGIN_OF_A_STATEMENT
+    margin = MARGIN_OF_A_QUESTION if has_question_mark(text) else MARGIN_OF_A_STATEMENT
     return bool(likeness[: len(ABOUT_TOTALS)].max() > likeness[len(ABOUT_TOTALS) :].max() + margin)

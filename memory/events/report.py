@@ -5,20 +5,18 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from dateutil.relativedelta import relativedelta
-
 from memory.db.store import Store
 from memory.db.tables.events import TAGGED
 from memory.events.events import Events
-from memory.events.questions import QUESTION_MARKS
 from memory.events.search import count_events, narrowest_tag
 from memory.events.tally import Figure, Grouping, Series, Tally, period_start, quantity
 from memory.records import Event, Role, State, Turn
+from memory.text.locales import PERIODS
+from memory.text.questions import is_question
 from memory.visibility import Visibility
 
 EVENTS_LISTED = 8
 TAGS_LISTED = 40
-PERIODS = {"week": relativedelta(weeks=1), "month": relativedelta(months=1), "year": relativedelta(years=1)}
 RETURNED = {"refund", "repayment"}  # tags of money that came back
 
 
@@ -73,7 +71,7 @@ async def report(store: Store, events: Events, visible: Visibility, scope: Scope
         lines.append(f"Tags in use: {in_use}.")
     lines += [_describe_amounts(series) for series in tally.amounts if len(series.figures) > 1]
     lines += [_describe_readings(series) for series in tally.readings if len(series.figures) > 1]
-    if by in PERIODS:
+    if by in PERIODS and by != "day":
         lines += _comparisons(tally, by, await events.today())
     if by or len(tally.groups) > 1:
         lines += [f"{name}: {group}" for name, group in tally.groups.items()]
@@ -84,7 +82,7 @@ async def report(store: Store, events: Events, visible: Visibility, scope: Scope
 
 
 def _is_bare_question(text: str) -> bool:
-    return text.endswith(tuple(QUESTION_MARKS)) and not any(map(str.isdigit, text))
+    return is_question(text) and not any(map(str.isdigit, text))
 
 
 def _caveats(tally: Tally) -> Iterator[str]:

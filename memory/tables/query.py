@@ -17,11 +17,9 @@ from memory.errors import InputError
 from memory.sheet import ColumnType
 from memory.tables.columns import is_blank
 from memory.tables.table import Table, TableColumn, plain
-from memory.text.locales import week_start
+from memory.text.locales import PERIODS, week_start
 from memory.text.numbers import is_ambiguous, numbers_in, read_amount
 from memory.text.units import canonical_unit
-
-PERIODS = ("day", "week", "month", "year")
 
 _ACCENTED = regex.compile(r"(?![a-z])\p{Latin}")
 _SIGN = re.compile(r"\s*(<=|>=|!=|!~|==|=|<|>|~)\s*")

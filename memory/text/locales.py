@@ -6,8 +6,15 @@ from functools import lru_cache
 from babel import Locale, localedata
 from babel.core import get_global, parse_locale
 from babel.numbers import get_territory_currencies
+from dateutil.relativedelta import relativedelta
 
 WORLD_ENGLISH = Locale("en", "001")  # the day comes before the month, and the week starts on Monday
+PERIODS = {
+    "day": relativedelta(days=1),
+    "week": relativedelta(weeks=1),
+    "month": relativedelta(months=1),
+    "year": relativedelta(years=1),
+}
 
 
 @lru_cache(256)

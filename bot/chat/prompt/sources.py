@@ -9,11 +9,10 @@ import regex
 from bot.chat.context import Chat
 from bot.chat.feature import RecallQuery, Section
 from bot.chat.foreign import SENT
-from bot.chat.pending_input import is_question
 from bot.chat.prompt.budget import Layout, Materials
 from bot.chat.prompt.instructions import SystemPrompt
 from bot.llm.messages import ToolSpec
-from memory import Conversation, Kind, Memory, Recalled, Role, Shown, Turn, clip
+from memory import Conversation, Kind, Memory, Recalled, Role, Shown, Turn, clip, is_question
 
 FOLLOW_UPS = 3  # messages for which a picture or a document stays in view
 OLD_QUOTE_TOKENS = 300

@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from bot.chat.context import Chat
 from bot.chat.formatting import event_text
-from bot.chat.pending_input import QUESTION_MARKS
 from bot.chat.services import Services
 from bot.chat.tools import Day, Flag, Outcome, Tool, ToolContext
 from bot.common.learning import catch_up
@@ -17,7 +16,7 @@ from bot.features.events.chart import send_chart
 from bot.locales import _, calendar_day
 from bot.queue.jobs import Job
 from bot.screen import Button
-from memory import Author, Event, Grouping, Kind, Shown, State, Turn, numbers_in
+from memory import Author, Event, Grouping, Kind, Shown, State, Turn, has_question_mark, numbers_in
 
 CATCH_UP = "catch-up"
 CAPTION_CHARS = 50  # a longer caption may ask for more than that the receipt be recorded
@@ -113,7 +112,7 @@ def _is_only_a_receipt(asked: Sequence[Turn]) -> bool:
     """Whether the message is one photo with a short caption. Describing it has taken a model call already."""
     caption, description = asked[-1].split_photo()
     is_one_photo = len(asked) == 1 and len(asked[-1].files) == 1 and bool(description)
-    return is_one_photo and len(caption) <= CAPTION_CHARS and not any(mark in caption for mark in QUESTION_MARKS)
+    return is_one_photo and len(caption) <= CAPTION_CHARS and not has_question_mark(caption)
 
 
 def _line(event: Event) -> str:

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from bot.chat.buttons import StaleError
 from bot.chat.context import Chat
-from bot.chat.tools import Outcome, Tool, ToolContext, find_tool, run_tool
+from bot.chat.tool_calls import run_tool
+from bot.chat.tools import Outcome, Tool, ToolContext, find_tool
 from bot.errors import UsageError
 from bot.llm.messages import ToolCall
 from bot.locales import _

@@ -16,13 +16,9 @@ from bot.chat.prompt.echoes import without_echoes
 from bot.chat.prompt.request import Extras, Step, build
 from bot.chat.prompt.sources import files_in_view, gather, recall
 from bot.chat.refusals import RefusalFilter
+from bot.chat.tool_calls import not_run, run_calls
 from bot.chat.tool_offer import ToolOffer
-from bot.chat.tools import (
-    Outcome,
-    ToolContext,
-    not_run,
-    run_calls,
-)
+from bot.chat.tools import Outcome, ToolContext
 from bot.llm.failures import Failure, ModelError
 from bot.llm.messages import Abilities, Reply, Request, ToolCall
 from bot.locales import _

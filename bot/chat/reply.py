@@ -54,10 +54,10 @@ async def answer(
 
 async def approved(chat: Chat, token: str) -> None:
     """Run the calls that waited for this tap, and go on with the answer."""
-    question, asked = await taps.open_question(chat, token)
+    approval, asked = await taps.pressed_approval(chat, token)
     async with chat.screen.working():
-        await answer(chat, asked, completed=await taps.carry_out(chat, question, asked))
-    await taps.close(chat, question)
+        await answer(chat, asked, completed=await taps.carry_out(chat, approval, asked))
+    await taps.close(chat, approval)
 
 
 async def _produce(

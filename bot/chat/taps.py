@@ -35,7 +35,7 @@ class Call(BaseModel):
         return cls(name=tool.spec().name, arguments=tool.given_arguments(), shown=shown)
 
 
-class Question(BaseModel):
+class Approval(BaseModel):
     """The calls of one round that wait, and what the answer needs in order to go on."""
 
     token: str
@@ -51,7 +51,7 @@ class Question(BaseModel):
 
     @property
     def state_name(self) -> str:
-        """A message has one question, so that answering it again voids the buttons of the first attempt."""
+        """The name that it is stored under. A message has one, so answering again voids the earlier buttons."""
         return f"{_STATE}{self.asked[-1]}"
 
 
@@ -66,7 +66,7 @@ class Completed:
 async def ask(context: ToolContext, waiting: Sequence[Tool], done: Sequence[Call]) -> Notice:
     """Store the calls, and return the question for the person."""
     chat = context.chat
-    question = Question(
+    approval = Approval(
         token=secrets.token_hex(6),
         person=chat.incoming.person.id,
         thread=chat.thread,
@@ -76,63 +76,66 @@ async def ask(context: ToolContext, waiting: Sequence[Tool], done: Sequence[Call
         done=list(done),
         waiting=[Call.of(tool, _visible(await tool.describe(chat))) for tool in waiting],
     )
-    await _save(chat, question)
-    choice = (Button(_("Yes, do it"), f"{APPROVE} {question.token}"), Button(_("No"), f"{DECLINE} {question.token}"))
-    return Notice(f"{_('Shall I do this?')}\n{_reason(chat)}\n\n{_listed(question)}", (choice,), confirmation=True)
+    await _save(chat, approval)
+    choice = (Button(_("Yes, do it"), f"{APPROVE} {approval.token}"), Button(_("No"), f"{DECLINE} {approval.token}"))
+    return Notice(f"{_('Shall I do this?')}\n{_reason(chat)}\n\n{_listed(approval)}", (choice,), confirmation=True)
 
 
-async def open_question(chat: Chat, token: str) -> tuple[Question, list[Turn]]:
-    """Return the question whose button was pressed, and the messages that led to it."""
-    question = next((each for each in await _questions(chat) if each.token == token), None)
-    if not question or question.thread != chat.thread or question.tap not in (None, chat.incoming.origin):
+async def pressed_approval(chat: Chat, token: str) -> tuple[Approval, list[Turn]]:
+    """Return the approval whose button was pressed, and the messages that led to it."""
+    approval = next((each for each in await _open_approvals(chat) if each.token == token), None)
+    if not approval or approval.thread != chat.thread or approval.tap not in (None, chat.incoming.origin):
         raise StaleError
-    if question.person != chat.incoming.person.id:
+    if approval.person != chat.incoming.person.id:
         raise UsageError(_("Only the person who asked can answer that."))
-    asked = await chat.memory.conversations.turns(question.asked)
+    asked = await chat.memory.conversations.turns(approval.asked)
     if not asked or asked[-1].conversation != (await chat.conversation()).id:
         raise StaleError
-    return question, asked
+    return approval, asked
 
 
-async def carry_out(chat: Chat, question: Question, asked: Sequence[Turn]) -> list[Completed]:
+async def carry_out(chat: Chat, approval: Approval, asked: Sequence[Turn]) -> list[Completed]:
     """Run the approved calls, and return all that the answer has done. A tap replayed after a crash runs nothing."""
-    for source in question.sources:
+    for source in approval.sources:
         chat.foreign.add(source, "", just_read=True)
-    if not question.tap:
-        question.tap = chat.incoming.origin
-        await _save(chat, question)
-        await chat.say(f"{_('You approved:')}\n\n{_listed(question)}", in_place=True)
-        outcomes = await _run(chat, question.waiting, asked)
-        question.finished = True
-        if await chat.memory.state.get(question.state_name):  # unless it was erased meanwhile
-            await _save(chat, question)
-    elif question.finished:
-        outcomes = [Outcome("It ran, but its result was lost in a restart. Do not repeat it.")] * len(question.waiting)
+    if not approval.tap:
+        approval.tap = chat.incoming.origin
+        await _save(chat, approval)
+        await chat.say(f"{_('You approved:')}\n\n{_listed(approval)}", in_place=True)
+        outcomes = await _run(chat, approval.waiting, asked)
+        approval.finished = True
+        if await chat.memory.state.get(approval.state_name):  # unless it was erased meanwhile
+            await _save(chat, approval)
+    elif approval.finished:
+        outcomes = [Outcome("It ran, but its result was lost in a restart. Do not repeat it.")] * len(approval.waiting)
     else:
-        await close(chat, question)
+        await close(chat, approval)
         text = _("I was interrupted, and cannot tell whether this was done. Please check before you ask again.")
-        raise UsageError(f"{text}\n\n{_listed(question)}")
-    results = [*(Outcome("Done.") for _call in question.done), *outcomes]
-    # Nine letters and digits make an id that every provider accepts.
-    calls = [ToolCall(f"call{n:05}", c.name, c.arguments) for n, c in enumerate([*question.done, *question.waiting])]
-    return [Completed(call, outcome) for call, outcome in zip(calls, results, strict=True)]
+        raise UsageError(f"{text}\n\n{_listed(approval)}")
+    calls = [*approval.done, *approval.waiting]
+    results = [Outcome("Done.")] * len(approval.done) + outcomes
+    completed = []
+    for index, (call, outcome) in enumerate(zip(calls, results, strict=True)):
+        call_id = f"call{index:05}"  # nine letters and digits make an id that every provider accepts
+        completed.append(Completed(ToolCall(call_id, call.name, call.arguments), outcome))
+    return completed
 
 
-async def close(chat: Chat, question: Question) -> None:
-    """Delete the question, unless the answer has gone on to ask another in its place."""
-    if any(each.token == question.token for each in await _questions(chat)):
-        await chat.memory.state.delete(question.state_name)
+async def close(chat: Chat, approval: Approval) -> None:
+    """Delete the approval, unless the answer has gone on to ask another in its place."""
+    if any(each.token == approval.token for each in await _open_approvals(chat)):
+        await chat.memory.state.delete(approval.state_name)
 
 
 async def declined(chat: Chat, token: str) -> None:
-    question, asked = await open_question(chat, token)
+    approval, asked = await pressed_approval(chat, token)
     text = _("I have not done that.")
     async with chat.memory.transaction():
         # The model must see that the request is settled, or it would try again with the next message.
         reply = Turn(role=Role.ASSISTANT, text=text, at=chat.now, answers=chat.incoming.origin)
         await chat.memory.conversations.reply(reply, asked)
-        await chat.memory.state.delete(question.state_name)
-    await chat.say(f"{text}\n\n{_listed(question)}", in_place=True)
+        await chat.memory.state.delete(approval.state_name)
+    await chat.say(f"{text}\n\n{_listed(approval)}", in_place=True)
 
 
 async def _run(chat: Chat, calls: Sequence[Call], asked: Sequence[Turn]) -> list[Outcome]:
@@ -149,17 +152,17 @@ async def _run(chat: Chat, calls: Sequence[Call], asked: Sequence[Turn]) -> list
     return outcomes
 
 
-async def _save(chat: Chat, question: Question) -> None:
-    await chat.memory.state.set(question.state_name, question.model_dump_json())
+async def _save(chat: Chat, approval: Approval) -> None:
+    await chat.memory.state.set(approval.state_name, approval.model_dump_json())
 
 
-async def _questions(chat: Chat) -> list[Question]:
-    """Return the open questions, and delete those that have expired."""
+async def _open_approvals(chat: Chat) -> list[Approval]:
+    """Return the open approvals, and delete those that have expired."""
     still_open = []
     for name, stored in (await chat.memory.state.starting(_STATE)).items():
-        question = Question.model_validate_json(stored)
-        if chat.now - question.at < OPEN_FOR:
-            still_open.append(question)
+        approval = Approval.model_validate_json(stored)
+        if chat.now - approval.at < OPEN_FOR:
+            still_open.append(approval)
         else:
             await chat.memory.state.delete(name)
     return still_open
@@ -171,8 +174,8 @@ def _reason(chat: Chat) -> str:
     return _("I ask because your message does not say exactly this.")
 
 
-def _listed(question: Question) -> str:
-    return "\n\n".join(call.shown for call in question.waiting)
+def _listed(approval: Approval) -> str:
+    return "\n\n".join(call.shown for call in approval.waiting)
 
 
 def _visible(text: str) -> str:

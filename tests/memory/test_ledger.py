@@ -109,8 +109,9 @@ class Life:
     async def correct_with_the_button(self):
         if line := self.unique():
             event = await self.event_of(line)
-            line.amount, line.can_be_edited = self.new_amount(), False
-            await self.memory.events.correct(event, str(line.amount).replace(".", self.random.choice(".,")))
+            typed = self.new_amount()
+            line.amount, line.can_be_edited = typed.copy_sign(line.amount), False  # a refund stays a refund
+            await self.memory.events.correct(event, str(typed).replace(".", self.random.choice(".,")))
 
     async def edit(self):
         if (line := self.unique()) and line.can_be_edited:

@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import cache, partial
 
@@ -22,15 +23,23 @@ NOT_ABOUT_STORAGE = (
     "tests/bot/chat/test_browsing.py",
     "tests/bot/chat/test_cost.py",
     "tests/bot/chat/test_failures.py",
+    "tests/bot/chat/test_long_paste.py",
     "tests/bot/chat/test_long_results.py",
     "tests/bot/chat/test_messages.py",
     "tests/bot/chat/test_quotes.py",
+    "tests/bot/chat/test_refused_content.py",
     "tests/bot/chat/test_remembering.py",
     "tests/bot/chat/test_tools.py",
+    "tests/bot/chat/test_topics.py",
+    "tests/bot/chat/test_undo.py",
+    "tests/bot/features/test_changing_reminders.py",
     "tests/bot/features/test_charts.py",
     "tests/bot/features/test_clients.py",
+    "tests/bot/features/test_follow_ups.py",
+    "tests/bot/features/test_live_location.py",
     "tests/bot/features/test_mcp_tools.py",
     "tests/bot/features/test_memory_screens.py",
+    "tests/bot/features/test_notes.py",
     "tests/bot/features/test_realtor.py",
     "tests/bot/features/test_repeats.py",
     "tests/bot/features/test_speech.py",
@@ -46,7 +55,8 @@ NOT_ABOUT_STORAGE = (
 
 
 def pytest_configure():
-    tune()  # as the bot does: no spinning threads, and rare garbage collections
+    tune()  # as the bot does, so that no threads spin
+    gc.set_threshold(30_000)  # a worker holds every library, so each full collection is slow
     if os.environ.get("POSTGRES_REQUIRED") and not postgres.programs():
         raise pytest.UsageError("POSTGRES_REQUIRED is set, but pg_config names no server that has pgvector.")
 

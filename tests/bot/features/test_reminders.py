@@ -7,7 +7,7 @@ import pytest
 
 from bot import background
 from bot.app import open_app
-from bot.features.reminders.delivery import schedule_reminders
+from bot.features.reminders.delivery import REMIND, schedule_reminders
 from bot.queue.jobs import Worker
 from bot.settings import Settings
 from memory.records import Reminder
@@ -183,7 +183,7 @@ async def test_a_year_of_reminders_in_three_zones_with_restarts_each_comes_once_
         async def show(notice):
             came.append((memory_id, notice.text.split()[-1], clock().astimezone(ZoneInfo(zones[memory_id]))))
 
-        return SimpleNamespace(show=show)
+        return SimpleNamespace(show=show, take_sent=list)
 
     settings = Settings(data_dir=tmp_path)
     async with open_app(settings, clock=clock, embedder=embedder) as app:
@@ -201,6 +201,7 @@ async def test_a_year_of_reminders_in_three_zones_with_restarts_each_comes_once_
             app.notifier.channel, restart = SimpleNamespace(reach=reach), clock() + timedelta(days=17)
             while clock() < min(restart, end):
                 await Worker(app.jobs, background.handlers(app, in_telegram=True)).drain()
+                assert not await app.jobs.holders(REMIND, failures=1)  # or the clock would stand still for ever
                 clock.now = datetime.fromtimestamp(await app.storage.control.value("SELECT min(due) FROM jobs"), UTC)
 
     days = [datetime.fromisoformat("2025-01-01") + timedelta(n) for n in range(365)]

@@ -189,6 +189,7 @@ async def test_a_link_that_one_replica_ends_is_ended_on_the_other(first, second,
     assert "“Home” is linked" in (await ana.reply()).text
     ana.leave(home)
     await push(first)
+    assert "no longer linked" in (await ana.reply()).text
     ana.say("/share")
     await push(second)
     assert "Home" not in (await ana.reply()).text

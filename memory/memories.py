@@ -21,9 +21,9 @@ from memory.protocols import Clock, Embedder, system_clock
 from memory.recall.question import expect
 from memory.recall.recall import warm_up
 
-# An open memory has a thread and three file descriptors. Past this many, the least recently used are closed. One that
-# is in use stays open and nobody waits for room, so a task that holds two memories cannot deadlock.
-MOST_OPEN = 32
+# An open memory has a thread and three file descriptors. Past this many idle ones, the least recently used are closed.
+# One that is in use stays open and nobody waits for room, so a task that holds two memories cannot deadlock.
+MOST_IDLE = 32
 
 
 @dataclass
@@ -98,7 +98,7 @@ class Memories:
             slot.used_at = time.monotonic()
             if not slot.users and self._slots.get(memory_id) is not slot:
                 await slot.close()
-            while len(self._slots) > MOST_OPEN and (idle := self._idle()):
+            while len(idle := self._idle()) > MOST_IDLE:
                 await self._close(idle[0])
 
     async def ids(self) -> list[str]:

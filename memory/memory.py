@@ -84,6 +84,7 @@ class Memory:
         self.clock = clock
         self.store = store
         self.state = store.state
+        self.query_cache = store.db.query_cache
         self.conversations = Conversations(store, record)
         self.messages = Messages(store)
         self.facts = Facts(store, embedder, options, clock)
@@ -262,7 +263,8 @@ class Memory:
 
     async def observe(self, turn: Turn, recalled: Recalled | None) -> None:
         """Call it after an answer, with the message and what was recalled for it. It indexes what is new."""
-        await self.recaller.observe(turn, recalled)
+        with self.query_cache():
+            await self.recaller.observe(turn, recalled)
 
     async def indexed_by(self) -> str | None:
         """The name of the embedder that made the stored vectors. Using the memory with another replaces them."""
@@ -390,7 +392,7 @@ class Memory:
         async with self.store.transaction(epoch):
             if origin:
                 await self.store.db.rows("INSERT INTO applied VALUES (:memory, :id) ON CONFLICT DO NOTHING", id=origin)
-            before = await self.epoch()
+            before = await self.epoch() if epoch is None else epoch
             yield
             erased = await self.epoch() != before
         if erased:

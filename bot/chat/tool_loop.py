@@ -27,9 +27,6 @@ from memory import Conversation, Recalled, Shown, Turn
 
 MOST_ROUNDS = 6
 MOST_CALLS = 50  # in one answer
-# Telegram takes about 30 calls a second from a bot, so among more chats than that it could show few of the drafts.
-# Answers are then not streamed, which saves about a third of a message's CPU.
-MOST_STREAMED = 30
 
 
 class ToolLoop:
@@ -94,16 +91,16 @@ class ToolLoop:
         chat = self._chat
         models, ledger = chat.services.models, chat.services.ledger
         model = models.chosen(chat.preferences.model)
-        offered = [] if self._conversation.private else await self._tools.at_first(model.abilities)
         refusals = RefusalFilter(chat, self._conversation, self._asked, model)
-        await refusals.load()
-        materials = await gather(chat, self._conversation, self._asked, tuple(tool.spec() for tool in offered))
-        materials = refusals.materials(materials)
+        with chat.memory.query_cache():  # many features ask the memory the same things
+            offered = [] if self._conversation.private else await self._tools.at_first(model.abilities)
+            await refusals.load()
+            materials = await gather(chat, self._conversation, self._asked, tuple(tool.spec() for tool in offered))
+            materials = refusals.materials(materials)
+            layout_for = cache(lambda abilities: lay_out(materials, abilities))  # a fallback model may have less room
+            extras = await self._extras(layout_for(model.abilities), model.abilities)
+            await self._note_what_is_shown(layout_for(model.abilities))
         context = ToolContext(chat, self._asked, [*(self._scheduled_by or ()), *materials.turns])
-        layout_for = cache(lambda abilities: lay_out(materials, abilities))  # a fallback model may have less room
-        extras = await self._extras(layout_for(model.abilities), model.abilities)
-        extras = replace(extras, first_asked=self._asked[0].id)
-        await self._note_what_is_shown(layout_for(model.abilities))
         if self._completed:
             calls, outcomes = [each.call for each in self._completed], [each.outcome for each in self._completed]
             extras = await self._with_results(extras, calls, outcomes)
@@ -125,7 +122,7 @@ class ToolLoop:
             return request
 
         charge = ledger.account(chat.memory.id, Purpose.CHAT)
-        on_text = self._preview if chat.ticket.crowd <= MOST_STREAMED else None
+        on_text = None if chat.ticket.in_crowd else self._preview  # a stream costs a third of a message's CPU
         while True:
             self._replies.append(reply := Reply())
             try:
@@ -226,5 +223,6 @@ class ToolLoop:
             recalled="\n".join(filter(None, [added.text, self.recalled.text])),
             recalled_tokens=added.tokens + self.recalled.tokens,
             note=" ".join(notes) if layout.limit >= BRIEF_BELOW else "",  # a tiny model answers the note instead
+            first_asked=self._asked[0].id,
             images=await fetch_pictures(chat, files),
         )

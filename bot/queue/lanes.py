@@ -12,6 +12,8 @@ from bot.storage.peers import Peers
 from memory import DamagedError, ServerUnavailableError, StorageError
 
 MOST_LANES = 128
+# More chats at once than this are a crowd. Telegram takes about 30 calls a second, too few for their drafts.
+CROWD = 30
 GATHER_SECONDS = 1.3  # the parts of a paste or an album come up to a second apart
 # A batch earns one strike for each start, since it may be what kills the process, and more for an exception:
 # it is set aside after three exceptions or twelve interrupted starts.
@@ -26,8 +28,8 @@ log = logging.getLogger(__name__)
 class Ticket:
     """Lets the code that answers a batch learn that it should stop, and take the batch out of the inbox."""
 
-    def __init__(self, settle: Callable[[], Awaitable[None]] | None = None, crowd: int = 1) -> None:
-        self.crowd = crowd  # how many users were being answered when the batch was taken
+    def __init__(self, settle: Callable[[], Awaitable[None]] | None = None, *, in_crowd: bool = False) -> None:
+        self.in_crowd = in_crowd  # there is no CPU to spare for what only shortens the wait
         self.stop: asyncio.Future[Interrupt] = asyncio.get_running_loop().create_future()
         self._settle = settle
 
@@ -130,7 +132,7 @@ class Lanes:
 
     async def _serve_batch(self, lane: str, batch: Sequence[Row], rows: Sequence[Row], arrived: asyncio.Event) -> None:
         await self._inbox.strike(batch, 1)
-        ticket = Ticket(lambda: self._inbox.remove(batch), crowd=len(self._active))
+        ticket = Ticket(lambda: self._inbox.remove(batch), in_crowd=len(self._active) > CROWD)
         if reason := await self._interruption(batch, rows):
             ticket.stop.set_result(reason)
         watcher = asyncio.create_task(self._watch_for_stop(lane, batch, arrived, ticket.stop))

@@ -12,7 +12,7 @@ from typing import Protocol
 from filelock import FileLock, Timeout
 
 from memory.db.database import Database
-from memory.db.sqlite import SqliteDatabase, copy_file, refuse_if_emptied
+from memory.db.sqlite import SqliteDatabase, copy_file, empty_database, refuse_if_emptied
 from memory.errors import StorageError
 
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -46,11 +46,11 @@ class FolderBackend:
             has_id = (folder / ID_NAME).exists()
             if has_id or (self._user_list / folder.name).exists():
                 refuse_if_emptied(folder / DATABASE_NAME, memory_id)
+            elif not any(folder.glob(f"{DATABASE_NAME}*")):
+                await asyncio.to_thread(lambda: write_atomically(folder / DATABASE_NAME, empty_database(MIGRATIONS)))
             database = await SqliteDatabase.open(folder / DATABASE_NAME, MIGRATIONS, memory=memory_id)
             try:
-                if (
-                    not has_id
-                ):  # written last, so that it tells a file that was cut to nothing from one that is being made
+                if not has_id:  # written last, to tell a file that was cut to nothing from one that is being made
                     await asyncio.to_thread(write_atomically, folder / ID_NAME, memory_id.encode())
                 self._list(memory_id)
             except BaseException:

@@ -4,7 +4,8 @@ import asyncio
 import json
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -41,6 +42,7 @@ class Database(ABC):
         self._scope = scope
         self._lock = asyncio.Lock()
         self._writer: asyncio.Task[Any] | None = None
+        self._query_caches: dict[asyncio.Task[Any] | None, dict[tuple[str, str], Sequence[Row]]] = {}
 
     @property
     def in_transaction(self) -> bool:
@@ -65,15 +67,41 @@ class Database(ABC):
                     yield
             finally:
                 self._writer = None
+                self._clear_query_caches()
+
+    @contextmanager
+    def query_cache(self) -> Iterator[None]:
+        """Answer this task's repeated queries from memory, until anything is written here.
+
+        Another process's writes go unseen meanwhile, so keep it short. A transaction never uses the cache.
+        """
+        task = asyncio.current_task()
+        self._query_caches[task] = {}
+        try:
+            yield
+        finally:
+            self._query_caches.pop(task, None)
+
+    async def rows(self, sql: str, /, **parameters: object) -> Sequence[Row]:
+        """Runs any one statement."""
+        parameters.update(self._scope)
+        if not only_reads(sql):
+            try:
+                return await self._run(sql, parameters)
+            finally:
+                self._clear_query_caches()
+        cache = self._query_caches.get(asyncio.current_task())
+        if cache is None or self.in_transaction:
+            return await self._run(sql, parameters)
+        query = sql, repr(parameters)
+        if query not in cache:
+            cache[query] = await self._run(sql, parameters)
+        return cache[query]
 
     async def value(self, sql: str, /, **parameters: object) -> Any:
         """The first column of the first row, or None."""
         rows = await self.rows(sql, **parameters)
         return rows[0][0] if rows else None
-
-    @abstractmethod
-    async def rows(self, sql: str, /, **parameters: object) -> Sequence[Row]:
-        """Runs any one statement."""
 
     @abstractmethod
     async def many(self, sql: str, /, rows: Iterable[Parameters]) -> None:
@@ -99,14 +127,22 @@ class Database(ABC):
     async def close(self) -> None: ...
 
     @abstractmethod
+    async def _run(self, sql: str, parameters: Parameters) -> Sequence[Row]: ...
+
+    @abstractmethod
     def _exclusively(self) -> AbstractAsyncContextManager[None]:
         """Begins a transaction, and ends it."""
+
+    def _clear_query_caches(self) -> None:
+        """Each task gets a new one, so that a query that is under way puts its old rows in none that is used."""
+        self._query_caches = {task: {} for task in self._query_caches}
 
 
 def only_reads(sql: str) -> bool:
     return sql.startswith("SELECT")
 
 
+@cache
 def latest_version(migrations: Path) -> int:
     return max(int(script.name[:4]) for script in migrations.glob("*.sql"))
 

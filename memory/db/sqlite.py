@@ -12,6 +12,7 @@ from contextlib import (
     contextmanager,
     nullcontext,
 )
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -22,6 +23,7 @@ from memory.errors import DamagedError, StorageError
 
 # A cache takes only the pages that are read. A recall in a long history reads several megabytes of them.
 PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_size = -16000"
+STATEMENTS = 24  # that a connection keeps compiled. Python's 128 took 47 MB more while 100 people were answered
 SMALLEST_BYTES = 512  # one page. SQLite takes a file that was cut to nothing for a new database
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -60,16 +62,10 @@ class SqliteDatabase(Database):
     def is_replaced(self) -> bool:
         return self._inode is not None and self._inode != _inode(self.path)
 
-    async def rows(self, sql: str, /, **parameters: object) -> Sequence[Row]:
-        parameters.update(self._scope)
-        with self._explained():
-            async with self._turn():
-                return list(await self._connection.execute_fetchall(sql, parameters))
-
     async def many(self, sql: str, /, rows: Iterable[Parameters]) -> None:
-        scoped = [{**row, **self._scope} for row in rows]
-        async with self.transaction():
-            await self._connection.executemany(sql, scoped)
+        if scoped := [{**row, **self._scope} for row in rows]:
+            async with self.transaction():
+                await self._connection.executemany(sql, scoped)
 
     async def batches(self, sql: str, size: int, /) -> AsyncGenerator[Sequence[Row]]:
         with self._explained():
@@ -100,6 +96,11 @@ class SqliteDatabase(Database):
     async def close(self) -> None:
         async with self._lock:
             await self._connection.close()
+
+    async def _run(self, sql: str, parameters: Parameters) -> Sequence[Row]:
+        with self._explained():
+            async with self._turn():
+                return list(await self._connection.execute_fetchall(sql, parameters))
 
     def _explained(self) -> AbstractContextManager[None]:
         return _explained(self.path, self._memory_id)
@@ -154,9 +155,19 @@ class SqliteDatabase(Database):
 
 def _connection_to(path: Path) -> aiosqlite.Connection:
     """A connection that opens when it is awaited, and whose thread does not keep a finished program from exiting."""
-    connection = aiosqlite.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+    connection = aiosqlite.connect(path, timeout=BUSY_SECONDS, isolation_level=None, cached_statements=STATEMENTS)
     connection._thread.daemon = True  # aiosqlite has no option for this
     return connection
+
+
+@cache
+def empty_database(migrations: Path) -> bytes:
+    """Return the file that the migrations make. To copy it takes a fraction of the time that they do."""
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
+        for statement in statements_after(0, migrations):
+            database.execute(statement)
+        database.execute(f"PRAGMA user_version = {latest_version(migrations)}")
+        return database.serialize()
 
 
 def refuse_if_emptied(path: Path, memory_id: str | None = None) -> None:

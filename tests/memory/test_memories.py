@@ -11,7 +11,7 @@ from tests.process import traces_of
 
 
 async def test_any_string_names_a_memory_of_its_own_inside_the_folder(tmp_path, embedder, clock, monkeypatch):
-    monkeypatch.setattr(memories, "MOST_OPEN", 2)
+    monkeypatch.setattr(memories, "MOST_IDLE", 2)
     names = ["42", "-100", "..", "../x", "/etc", "Ana", "ana", "Аня" * 100, "a b\n"]
     async with Memories(tmp_path / "data", embedder=embedder) as everyone:
         for name in names:
@@ -28,7 +28,7 @@ async def test_any_string_names_a_memory_of_its_own_inside_the_folder(tmp_path, 
 
 
 async def test_threads_stay_few_however_many_memories_are_used(tmp_path, embedder, monkeypatch):
-    monkeypatch.setattr(memories, "MOST_OPEN", 2)
+    monkeypatch.setattr(memories, "MOST_IDLE", 2)
     before = threading.active_count()
     async with Memories(tmp_path, embedder=embedder) as everyone:
         for number in range(30):
@@ -38,7 +38,7 @@ async def test_threads_stay_few_however_many_memories_are_used(tmp_path, embedde
 
 
 async def test_a_task_may_hold_more_memories_than_stay_open(tmp_path, embedder, clock, monkeypatch):
-    monkeypatch.setattr(memories, "MOST_OPEN", 1)
+    monkeypatch.setattr(memories, "MOST_IDLE", 1)
     async with Memories(tmp_path, embedder=embedder) as everyone, everyone.open("ana") as ana:
         async with everyone.open("group") as group:
             await group.add([Turn(role=Role.USER, text="Hello", at=clock())])

@@ -5,6 +5,7 @@ import json
 import logging
 import urllib.request
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -72,13 +73,20 @@ class TolerantSession(AiohttpSession):
     """Reads as much of a reply as fits aiogram's models. A receipt can quote a kind of content that they lack."""
 
     def check_response(self, bot: Bot, method: TelegramMethod[T], status_code: int, content: str) -> Response[T]:
+        response_type = _response_type(method.__returning__)
         try:
             return super().check_response(bot, method, status_code, content)
         except ClientDecodeError as error:
             if not (isinstance(error.data, dict) and isinstance(error.data.get("ok"), bool)):
                 raise
-            fitted = fit_to_model(Response[method.__returning__], error.data)  # type: ignore[name-defined]
+            fitted = fit_to_model(response_type, error.data)
         return super().check_response(bot, method, status_code, json.dumps(fitted))
+
+
+@cache
+def _response_type(result: type) -> type[Response[Any]]:
+    """Keep each of these classes. pydantic holds them weakly, and would build them again after a garbage collection."""
+    return Response[result]  # type: ignore[valid-type]
 
 
 def make_bot(settings: Settings) -> Bot:

@@ -122,7 +122,8 @@ def _line(event: Event) -> str:
 
 async def note_on_figures(chat: Chat, turns: Sequence[Turn]) -> str:
     """Say when the person's week starts, and point to `log_event`, without which a receipt is never counted."""
-    await _prepare_total(chat, turns)
+    if not chat.ticket.in_crowd:  # there, work that may be in vain would lengthen everyone's wait
+        await _prepare_total(chat, turns)
     notes = []
     if first_day := chat.locale.first_week_day:
         notes.append(f"Weeks start on {calendar.day_name[first_day]}.")

@@ -24,19 +24,6 @@ class PostgresDatabase(Database):
         self._key = locks.number(name)
         self._connection: asyncpg.Connection  # of the open transaction
 
-    async def rows(self, sql: str, /, **parameters: object) -> Sequence[Row]:
-        statement = dialect.bound(sql, {**parameters, **self._scope})
-        rows: Sequence[Row]
-        if only_reads(sql) and not self.in_transaction:
-            async with self._borrowed() as connection:
-                with explained():
-                    rows = await connection.fetch(*statement)
-        else:
-            async with self.transaction():
-                with explained():
-                    rows = await self._connection.fetch(*statement)
-        return rows
-
     async def many(self, sql: str, /, rows: Iterable[Parameters]) -> None:
         if scoped := [{**row, **self._scope} for row in rows]:
             async with self.transaction():
@@ -67,6 +54,19 @@ class PostgresDatabase(Database):
     async def close(self) -> None:
         """The pool is the server's."""
 
+    async def _run(self, sql: str, parameters: Parameters) -> Sequence[Row]:
+        statement = dialect.bound(sql, parameters)
+        rows: Sequence[Row]
+        if only_reads(sql) and not self.in_transaction:
+            async with self._borrowed() as connection:
+                with explained():
+                    rows = await connection.fetch(*statement)
+        else:
+            async with self.transaction():
+                with explained():
+                    rows = await self._connection.fetch(*statement)
+        return rows
+
     @asynccontextmanager
     async def _exclusively(self) -> AsyncIterator[None]:
         """A replica's term is checked in the same message as the commit, so no pause can come between the two."""
@@ -74,9 +74,9 @@ class PostgresDatabase(Database):
         first, last = ([locks.mark_writer(term)], [locks.require_term(term)]) if term else ([], [])
         async with self._borrowed() as self._connection:
             try:
-                await _run(self._connection, "BEGIN", *first, locks.wait_for(locks.Kind.SCOPE, self._key))
+                await _run_together(self._connection, "BEGIN", *first, locks.wait_for(locks.Kind.SCOPE, self._key))
                 yield
-                await _run(self._connection, *last, "COMMIT")
+                await _run_together(self._connection, *last, "COMMIT")
             except BaseException:
                 with suppress(StorageError), explained():  # the server rolls back for a connection that is lost
                     await self._connection.execute("ROLLBACK", timeout=CONNECT_SECONDS)
@@ -93,7 +93,7 @@ class PostgresDatabase(Database):
                 await self._pool.release(connection, timeout=CONNECT_SECONDS)
 
 
-async def _run(connection: asyncpg.Connection, *statements: str) -> None:
+async def _run_together(connection: asyncpg.Connection, *statements: str) -> None:
     try:
         with explained():
             await connection.execute("; ".join(statements))

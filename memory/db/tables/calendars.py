@@ -50,7 +50,8 @@ class CalendarEventTable:
     async def get(self, ids: Iterable[int]) -> list[CalendarEvent]:
         """Without their times."""
         sql = f"SELECT {_EVENT_COLUMNS} FROM calendar_events WHERE memory_id = :memory AND id {IN_LIST} ORDER BY id"
-        return [_event(row) for row in await self._db.rows(sql, ids=as_list(ids))]
+        wanted = as_list(ids)
+        return [_event(row) for row in await self._db.rows(sql, ids=wanted)] if wanted else []
 
     async def whole(self, calendars: Sequence[Calendar]) -> list[WholeCalendar]:
         sql = f"SELECT {_TIME_COLUMNS} FROM calendar_times WHERE memory_id = :memory ORDER BY starts"

@@ -56,7 +56,8 @@ class Table(Generic[R]):
 
     async def get(self, ids: Iterable[int]) -> list[R]:
         """Those that still exist, in order."""
-        return await self._select(f"id {IN_LIST} ORDER BY id", ids=as_list(ids))
+        wanted = as_list(ids)
+        return await self._select(f"id {IN_LIST} ORDER BY id", ids=wanted) if wanted else []
 
     async def all(self) -> list[R]:
         return await self._select("TRUE ORDER BY id")

@@ -34,23 +34,20 @@ class TurnTable(Table[Turn]):
             origins = as_list(turn.origin for turn in turns if turn.origin)
             seen = {turn.origin for turn in await self._select(f"origin {IN_LIST}", ids=origins)}
             previous = next(iter(await self.tail(conversation, 1)), None)
-            number = await self._counters.read("turn")
-            stored = []
+            new = []
             for turn, tokens in zip(turns, counts, strict=True):
-                if turn.origin and turn.origin in seen:
-                    continue
-                seen.add(turn.origin)
-                number += 1
+                if not (turn.origin and turn.origin in seen):
+                    seen.add(turn.origin)
+                    new.append(replace(turn, conversation=conversation, tokens=tokens))
+            stored = []
+            for number, turn in enumerate(new, start=await self._counters.take("turn", len(new))):
                 sitting = exchange = number
                 if previous and abs(turn.at - previous.at) <= SITTING_GAP:
                     sitting = previous.sitting
                     if previous.role is Role.USER and turn.kind is not Kind.REMINDER:
                         exchange = previous.exchange
-                previous = replace(
-                    turn, id=number, conversation=conversation, sitting=sitting, exchange=exchange, tokens=tokens
-                )
+                previous = replace(turn, id=number, sitting=sitting, exchange=exchange)
                 stored.append(previous)
-            await self._counters.take("turn", len(stored))
             await self._insert(*stored)
         return stored
 

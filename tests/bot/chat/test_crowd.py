@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.chat import tool_loop
+from bot.queue import lanes
 from tests.fakes.answers import STALL, Hold, Reply
 from tests.postgres import on_sqlite
 
@@ -12,7 +12,7 @@ pytestmark = on_sqlite
 @pytest.fixture
 async def crowded(bot, boris, monkeypatch):
     """Boris is being answered, and two are a crowd."""
-    monkeypatch.setattr(tool_loop, "MOST_STREAMED", 1)
+    monkeypatch.setattr(lanes, "CROWD", 1)
     bot.provider.script(Reply("Slow.", hold := Hold()))
     boris.say("Take your time")
     await hold.reached.wait()
@@ -28,7 +28,7 @@ async def test_streaming_stops_in_a_crowd_and_starts_again_after_it(bot, ana, cr
 
 
 async def test_an_unstreamed_answer_can_be_stopped(bot, ana, monkeypatch):
-    monkeypatch.setattr(tool_loop, "MOST_STREAMED", 0)
+    monkeypatch.setattr(lanes, "CROWD", 0)
     bot.provider.script(Reply(hold := Hold(), "Too late."))
     ana.say("Tell a story")
     await hold.reached.wait()
@@ -39,7 +39,7 @@ async def test_an_unstreamed_answer_can_be_stopped(bot, ana, monkeypatch):
 
 
 async def test_an_unstreamed_answer_times_out_and_is_asked_for_again(stopped_bot, ana, monkeypatch):
-    monkeypatch.setattr(tool_loop, "MOST_STREAMED", 0)
+    monkeypatch.setattr(lanes, "CROWD", 0)
     await stopped_bot.start(llm_timeout=1)
     stopped_bot.provider.script(Reply("Never whole", STALL))
     assert (await ana.ask("Hello")).text == "OK."

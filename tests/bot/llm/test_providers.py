@@ -86,7 +86,7 @@ async def test_chat_tools_learning_and_refusals(start, name, ana, boris, telegra
 
 @pytest.mark.parametrize("name", ["gemini", "deepseek", "openai", "anthropic"])
 async def test_a_tool_loop_in_a_crowd_is_not_streamed(start, name, ana, monkeypatch):
-    monkeypatch.setattr("bot.chat.tool_loop.MOST_STREAMED", 0)
+    monkeypatch.setattr("bot.queue.lanes.CROWD", 0)
     bot = await start(name)
     await bot.tell(ana, "My cat is called Bublik", "/new")
     bot.provider.requests.clear()

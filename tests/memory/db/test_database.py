@@ -8,7 +8,7 @@ import pytest
 
 from memory import ErasedError, Role, StorageError, Turn
 from memory.db.backends import MIGRATIONS
-from memory.db.sqlite import SqliteDatabase
+from memory.db.sqlite import SqliteDatabase, empty_database
 from memory.erasure.delete import wipe
 from tests.postgres import on_sqlite
 
@@ -44,6 +44,43 @@ async def test_one_tasks_failure_does_not_undo_anothers_write(store):
 
     await asyncio.gather(fail(), store.state.set("kept", "1"), return_exceptions=True)
     assert await store.state.starting("") == {"kept": "1"}
+
+
+async def test_the_query_cache_ends_with_its_block(store, open_store):
+    other = await open_store()
+    with store.db.query_cache():
+        assert await store.state.get("name") is None
+        await other.state.set("name", "new")
+        assert await store.state.get("name") is None
+    assert await store.state.get("name") == "new"
+
+
+async def test_the_query_cache_follows_another_tasks_write(store):
+    with store.db.query_cache():
+        assert await store.state.get("name") is None
+        await asyncio.create_task(store.state.set("name", "new"))
+        assert await store.state.get("name") == "new"
+
+
+async def test_the_query_cache_hides_no_erasure_from_a_transaction(store, open_store):
+    other = await open_store()
+    with store.db.query_cache():
+        epoch = await store.epoch()
+        await wipe(other)
+        with pytest.raises(ErasedError):
+            async with store.transaction(epoch):
+                pass
+
+
+async def test_a_new_memorys_file_is_what_the_migrations_make(tmp_path):
+    await (await SqliteDatabase.open(tmp_path / "migrated.db", MIGRATIONS)).close()
+    (tmp_path / "copied.db").write_bytes(empty_database(MIGRATIONS))
+
+    def contents(name):
+        with closing(sqlite3.connect(tmp_path / name)) as database:
+            return [*database.iterdump(), *database.execute("PRAGMA user_version")]
+
+    assert contents("copied.db") == contents("migrated.db")
 
 
 async def test_a_wipe_reaches_another_connection_refuses_its_stale_work_and_reuses_no_id(store, open_store, clock):

@@ -47,7 +47,6 @@ PAGE = 2000  # turns held at once
 CITABLE_BEFORE = 4  # turns before a batch that a change may cite
 RELATED = 10  # dormant entries shown beside the profile
 ON_NAMED_PAGES = 50  # and these from the pages that the turns name
-RELATED_QUERY_TOKENS = 400
 RETELLINGS = 4  # owed summaries written in one run
 FEWEST_MESSAGES = 4  # that a batch has room for, however low N is
 TAGS = 30
@@ -115,7 +114,7 @@ class Consolidator:
         store: Store,
         options: Options,
         clock: Clock,
-        related: Callable[[str, int], Awaitable[list[Entry]]],
+        related: Callable[[Sequence[Turn]], Awaitable[list[Entry]]],
         embedder: Embedder,
         subjects: Pages,
     ) -> None:
@@ -360,12 +359,12 @@ class Consolidator:
         """The profile, and dormant entries that these turns may revise."""
         current = [entry for entry in await self._store.logbook.current() if not refused.has(entry)]
         profile = fit_profile(current, self._options.profile_tokens)
-        said = clip("\n".join(turn.text for turn in turns if turn.is_own_words), RELATED_QUERY_TOKENS)
+        said = [turn for turn in turns if turn.is_own_words]
         if not profile.dormant or not said:
             return list(profile.entries)
         dormant = {entry.id for entry in profile.dormant}
-        related = [entry for entry in await self._related(said, 3 * RELATED) if entry.id in dormant]
-        names = pages_named("\n".join(turn.text for turn in turns if turn.is_own_words), current)
+        related = [entry for entry in await self._related(said) if entry.id in dormant]
+        names = pages_named("\n".join(turn.text for turn in said), current)
         on_pages = [entry for entry in reversed(profile.dormant) if entry.subject in names]
         return list(dict.fromkeys([*profile.entries, *related[:RELATED], *on_pages[:ON_NAMED_PAGES]]))
 

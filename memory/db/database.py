@@ -5,7 +5,6 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -142,7 +141,6 @@ def only_reads(sql: str) -> bool:
     return sql.startswith("SELECT")
 
 
-@cache
 def latest_version(migrations: Path) -> int:
     return max(int(script.name[:4]) for script in migrations.glob("*.sql"))
 

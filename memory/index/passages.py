@@ -188,8 +188,8 @@ class PassageTable:
             turns=as_list(but_turns),
         )
 
-    async def of_turn(self, turn: int) -> Embedded:
-        return await self._select("p.turn = :turn ORDER BY p.start", turn=turn)
+    async def of_turns(self, turns: Iterable[int]) -> Embedded:
+        return await self._select(f"p.turn {IN_LIST} ORDER BY p.turn, p.start", ids=as_list(turns))
 
     async def of_current_entries(self, kind: PassageKind) -> Embedded:
         return await self._select(

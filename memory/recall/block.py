@@ -138,7 +138,7 @@ def revision_line(revision: Revision, zone: tzinfo) -> str:
 
 
 def _verdict(revision: Revision, zone: tzinfo) -> str:
-    verdict = "refuted" if revision.refutes else "changed"
+    verdict = "corrected" if revision.refutes else "changed"
     if revision.entry.value is None:
         verdict = "withdrawn"
     return f"↳ {verdict} on {revision.entry.said_at.astimezone(zone):%Y-%m-%d}"

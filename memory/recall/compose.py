@@ -139,7 +139,7 @@ def _fitted(parts: list[_Part], query: Query, totals: Sequence[str], matches: Co
 
 
 async def _revisions_of(store: Store, turns: Collection[int]) -> dict[int, list[Revision]]:
-    """By turn, what has since become of the things that it stated: changed, refuted or withdrawn."""
+    """By turn, what has since become of the things that it stated: changed, corrected or withdrawn."""
     if not turns:
         return {}
     outdated = await store.db.rows(

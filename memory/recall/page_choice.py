@@ -17,6 +17,9 @@ from memory.text.tokens import count_tokens
 # from this score, and about the next one too if that is nearly as good. In two users' three months, the page that
 # was asked for scored 0.39 or more, and the best page for an unrelated request 0.34 or less.
 ABOUT_FROM = 0.35
+# A large topic reaches that score for much everyday talk, so only from this one may a page go past the block's budget.
+# In `benchmarks.cost.long_talk`, two in three of the messages that brought a page scored less.
+CLEARLY_ABOUT_FROM = 0.5
 NEARLY_AS_GOOD = 0.85
 MOST_BY_MEANING = 2
 LATEST_EVENTS = 5
@@ -33,13 +36,21 @@ class _Page:
     name: str
     entries: list[Entry] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
-    is_guess: bool = False  # chosen by meaning
+    reserved: int = 0  # tokens that it must leave unused
 
 
 def pages_block(
-    question: Question, nearness: Nearness, entries: Sequence[Entry], events: Sequence[Event], core: Collection[int]
+    question: Question,
+    nearness: Nearness,
+    entries: Sequence[Entry],
+    events: Sequence[Event],
+    core: Collection[int],
+    limit: int,
 ) -> Recalled:
-    """`entries` and `events` are those that may be shown. `core` are the ids of the entries in the profile."""
+    """`entries` and `events` are those that may be shown. `core` are the ids of the entries in the profile.
+
+    Pages that are named or clearly meant may take more than the query's budget, up to `limit`.
+    """
     query = question.query
     outside = [entry for entry in entries if entry.id not in core]
     subjects, topics = _grouped(entries, events)
@@ -56,14 +67,22 @@ def pages_block(
     sections = [_Page(_UNASKED, needed)]
     for page in chosen:
         left = [entry for entry in page.entries if entry.id not in query.known.entries and entry not in needed]
-        sections.append(_Page(page.name, left, page.events[-LATEST_EVENTS:], is_guess=page.name not in names))
-    return _fitted([page for page in sections if page.entries or page.events], nearness, query.tokens, query.zone)
+        if page.name in names:
+            reserved = 0
+        elif _score(page, nearness) >= CLEARLY_ABOUT_FROM:
+            reserved = LEAST_BESIDE_PAGES
+        else:
+            reserved = LEAST_BESIDE_PAGES + limit - query.tokens
+        sections.append(_Page(page.name, left, page.events[-LATEST_EVENTS:], reserved))
+    return _fitted([page for page in sections if page.entries or page.events], nearness, limit, query.zone)
 
 
 def tokens_left(tokens: int, limit: int, pages: Recalled) -> int:
     """For single statements and turns. The more that pages say, the less is worth guessing at."""
-    left = limit - pages.tokens
-    return max(tokens - PAGE_WEIGHT * pages.tokens, min(left - 1, LEAST_BESIDE_PAGES), 0) if pages.text else tokens
+    if not pages.text:
+        return tokens
+    least = min(limit - pages.tokens - 1, tokens, LEAST_BESIDE_PAGES)
+    return max(tokens - PAGE_WEIGHT * pages.tokens, least, 0)
 
 
 def _grouped(entries: Iterable[Entry], events: Iterable[Event]) -> tuple[dict[str, _Page], dict[str, _Page]]:
@@ -101,8 +120,7 @@ def _fitted(pages: Sequence[_Page], nearness: Nearness, tokens: int, zone: tzinf
         heading = _one_line(f"## {page.name}")
         nearest_first = sorted(page.entries, key=lambda entry: -nearness.entries[entry.id].best)
         statements: list[Entry | Event] = [*nearest_first, *reversed(page.events)]
-        reserved = LEAST_BESIDE_PAGES if page.is_guess else 0
-        left = room - reserved - count_tokens(f"{heading}\n{_MORE}\n")
+        left = room - page.reserved - count_tokens(f"{heading}\n{_MORE}\n")
         kept = {}
         for statement in statements:
             line = _line(statement, page.name, zone)
@@ -110,7 +128,7 @@ def _fitted(pages: Sequence[_Page], nearness: Nearness, tokens: int, zone: tzinf
                 kept[statement] = line
                 left -= cost
         if kept:
-            room = left + reserved
+            room = left + page.reserved
             shown += kept
             lines += [heading, *sorted(kept.values())]
             if missing := len(statements) - len(kept):

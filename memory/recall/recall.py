@@ -1,12 +1,10 @@
-"""What the rest of the program asks of recall: a block for a prompt, a search, the entries that a text may revise."""
+"""What the rest of the program asks of recall: a block for a prompt, a search, the entries that turns may revise."""
 
 import asyncio
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-
-import numpy as np
 
 from memory.db.store import Store
 from memory.discretion import Relevance, unasked
@@ -26,12 +24,12 @@ from memory.recall.compose import compose
 from memory.recall.nearness import Nearness, measure
 from memory.recall.page_choice import pages_block, tokens_left
 from memory.recall.question import WIDEST_TOKENS, Question, read_question
-from memory.recall.ranking import RELATED, WORDS_IN_COSINES, Ranking, rank
+from memory.recall.ranking import Ranking, rank
+from memory.recall.related import related_entries
 from memory.records import Entry, Hit, Query, Recalled, Shown, Turn
 from memory.text.dates import Period, periods
-from memory.text.splitting import split
 from memory.text.tokens import count_tokens
-from memory.text.words import languages, terms
+from memory.text.words import languages
 from memory.visibility import Visibility, visibility
 from memory.working_set.phases import Phase
 from memory.working_set.working_set import Snapshot, WorkingSet
@@ -40,9 +38,6 @@ log = logging.getLogger(__name__)
 
 # So many of a block's best turns count as used, for the working set.
 USED_TURNS = 3
-
-# A text whose related entries are wanted is many turns, each on its own subject, so its parts are compared one by one.
-MAX_PARTS = 64
 
 
 async def warm_up(embedder: Embedder, options: Options) -> None:
@@ -87,7 +82,7 @@ class Recall:
         nearness = await measure(question, self._store, self._index.passages)
         visible = await visibility(self._store, needs=nearness.needs)
         limit = max(query.tokens, min(room, self._recall_tokens))
-        pages = await self._pages(replace(question, query=replace(query, tokens=limit)), nearness, visible)
+        pages = await self._pages(question, nearness, visible, limit)
         rest = replace(query, tokens=tokens_left(query.tokens, limit, pages), known=query.known | pages.shown)
         pool = await gather(replace(question, query=rest), self._index)
         if not pool.passages:
@@ -101,7 +96,7 @@ class Recall:
         question = await self._read(query) if query.text.strip() else None
         return (await measure(question, self._store, self._index.passages)).is_near if question else unasked
 
-    async def _pages(self, question: Question, nearness: Nearness, visible: Visibility) -> Recalled:
+    async def _pages(self, question: Question, nearness: Nearness, visible: Visibility, limit: int) -> Recalled:
         if not question.has_statements:
             return Recalled()
         query = question.query
@@ -113,7 +108,7 @@ class Recall:
             if not core:  # the caller did not say what its prompt has
                 profile = fit_profile(entries, self._profile_tokens, query.at.astimezone(query.zone))
                 core = {entry.id for entry in profile.entries}
-            return pages_block(question, nearness, entries, events, core)
+            return pages_block(question, nearness, entries, events, core, limit)
 
         return await asyncio.to_thread(choose)
 
@@ -155,10 +150,10 @@ class Recall:
         hits = [ranking.hit(row, record) for row in rows if (record := records.get(passages[row].id))]
         return sorted(hits, key=lambda hit: -hit.score)
 
-    async def related_entries(self, text: str, limit: int) -> list[Entry]:
-        """The current entries nearest to any part of a text, nearest first. Never a secret one."""
+    async def related_entries(self, turns: Sequence[Turn]) -> list[Entry]:
+        """The current entries that are near to any of these stored turns, nearest first. Never a secret one."""
         await self._catch_up(replies=False)
-        return await _related_entries(text, self._index, limit)
+        return await related_entries(turns, self._index)
 
     async def observe(self, turn: Turn, recalled: Recalled | None) -> Phase | None:
         """Call it after each answer, with the message and what was recalled for it. It indexes what is new."""
@@ -212,32 +207,3 @@ def _joined(pages: Recalled, found: Recalled) -> Recalled:
     text = "\n".join(filter(None, (pages.text, found.text)))
     hits = sorted(found.hits + pages.hits, key=lambda hit: -hit.score)
     return Recalled(text=text, tokens=count_tokens(text), shown=found.shown | pages.shown, hits=tuple(hits))
-
-
-async def _related_entries(text: str, index: Index, limit: int) -> list[Entry]:
-    found = await index.passages.of_current_entries(PassageKind.ENTRY)
-    records = await index.passages.records(found.passages)
-    if not records:
-        return []
-    parts = [line[start:stop] for line in text.splitlines() for start, stop in split(line)][:MAX_PARTS]
-    likeness = np.zeros(len(found.passages))
-    try:
-        calibration = await calibrate(index.embedder, ())
-        for part in parts:
-            vector = await index.embedder.embed_query(part)
-            likeness = np.maximum(likeness, calibration.likeness(found.vectors, vector))
-    except EmbedderError as error:
-        log.warning("Related entries are found by words alone: %s", error)
-
-    def nearest() -> list[Entry]:
-        said = set(terms(text))
-        scores: dict[Entry, float] = {}
-        for passage, like in zip(found.passages, likeness.tolist(), strict=True):
-            if isinstance(entry := records.get(passage.id), Entry) and not entry.secret:
-                words = set(terms(passage.text(entry)))
-                shared = len(words & said) / max(len(words), 1)
-                if like >= RELATED or shared:
-                    scores[entry] = max(scores.get(entry, 0), like + WORDS_IN_COSINES * shared)
-        return sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
-
-    return await asyncio.to_thread(nearest)

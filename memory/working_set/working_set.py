@@ -59,7 +59,7 @@ class WorkingSet:
         """Takes in an indexed turn, and the turns that recall found for it. None if the turn has no vector."""
         async with self._updating:
             epoch, snapshot = await self._store.epoch(), await self.snapshot()
-            found = await self._index.passages.of_turn(turn.id)
+            found = await self._index.passages.of_turns([turn.id])
             centre = await self._index.vectors.centre()
             if centre is None or not found.vectors.size:
                 return None

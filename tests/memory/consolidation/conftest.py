@@ -12,9 +12,9 @@ from tests.memory.consolidation.talk import user
 @pytest.fixture
 def consolidator_of(clock, embedder):
     def make(store, **options):
-        async def related(text, limit):
+        async def related(turns):
             entries = await store.logbook.current()
-            return [entry for entry in entries if entry.key in text][:limit]
+            return [entry for entry in entries if any(entry.key in turn.text for turn in turns)]
 
         return Consolidator(
             store, Options(**options), clock, related, embedder, Pages(store, Index(store, embedder), clock)

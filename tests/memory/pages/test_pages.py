@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from memory import InputError, Mention, Subject, export_json, export_vault, import_file
+from memory import InputError, Mention, Role, Shown, Subject, Turn, export_json, export_vault, import_file
 from memory.pages.names import pages_named
-from tests.memory.consolidation.talk import entry
+from tests.memory.consolidation.talk import Scripted, entry
 
 
 async def contents(memory):
@@ -67,6 +67,26 @@ async def test_a_page_that_does_not_fit_says_so(ana):
     recalled = await ana.recall("What does Tom like?", tokens=200)
     assert "more lines did not fit" in recalled.text
     assert recalled.tokens <= 200
+
+
+@pytest.mark.parametrize(("text", "is_shown"), [("Recommend me a novel to read", True), ("I studied all day", False)])
+async def test_a_topic_goes_past_the_budget_only_for_a_message_that_is_clearly_about_it(ana, text, is_shown):
+    for number in range(40):
+        book = entry(
+            f"books.novel_{number}", f"enjoyed reading novel {number}", triggers=("what to read", "a long day")
+        )
+        await ana.store.logbook.append(book)
+    known = Shown.of([await ana.store.logbook.append(entry("work.job", "welder"))])
+    assert "## books" in (await ana.recall(text, known=known)).text
+    assert ("## books" in (await ana.recall(text, known=known, tokens=300, room=2000)).text) == is_shown
+
+
+async def test_consolidation_is_shown_a_withheld_fact_that_the_last_of_many_messages_changes(ana, clock):
+    await ana.store.logbook.append(entry("health.medication", "sertraline 50 mg", sensitive=True))
+    errands = [f"Errand {number}: " + "we painted the fence and then swept the yard. " * 6 for number in range(8)]
+    await ana.add([Turn(role=Role.USER, text=text, at=clock()) for text in (*errands, "My sertraline is 100 mg now")])
+    await ana.consolidate(model := Scripted(), sitting_over=True)
+    assert "sertraline 50 mg" in model.requests[0].user
 
 
 async def test_my_sister_and_her_name_become_one_page(ana, learn):

@@ -95,7 +95,7 @@ async def test_a_refuted_statement_is_shown_with_what_replaced_it(diary):
     (second,) = await diary.say("No, a full disk did it", at=datetime(2024, 5, 1, tzinfo=UTC))
     truth = await diary.note("outage", "cause", "a full disk", second, refutes=True)
     recalled = await diary.find("Was it the network?", known=Shown(turns=(second.id,), entries=(truth.id,)))
-    assert "The cause was the network\n↳ refuted on 2024-05-01: outage, cause: a full disk" in recalled.text
+    assert "The cause was the network\n↳ corrected on 2024-05-01: outage, cause: a full disk" in recalled.text
     assert "noted" not in recalled.text
     assert truth.id in recalled.shown.entries
 
@@ -217,7 +217,8 @@ async def test_a_secret_is_recalled_but_never_offered_to_consolidation(diary):
     router = await diary.note("home", "router", "the wifi router is in the hall")
     await diary.note("food", "favourite", "dumplings")
     assert "hunter2" in (await diary.find("What is the wifi password?")).text
-    assert await diary.recall.related_entries("Nice weather.\nI changed the wifi password", 5) == [router]
+    said = await diary.say("Nice weather.", "I changed the wifi password")
+    assert await diary.recall.related_entries(said) == [router]
 
 
 async def test_a_private_turn_is_never_found(diary):

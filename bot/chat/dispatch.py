@@ -7,7 +7,7 @@ from bot.accounts.access import Rank
 from bot.chat import ingest, pending_input, reply, taps, undo
 from bot.chat.buttons import StaleError
 from bot.chat.context import Batch, Chat
-from bot.chat.feature import ButtonHandler, Command, Who
+from bot.chat.feature import ButtonHandler, Command, Feature, Who
 from bot.chat.pending_input import NotAnAnswerError, Question
 from bot.errors import UsageError
 from bot.locales import _, use_language
@@ -15,12 +15,15 @@ from bot.queue.incoming import Incoming
 from bot.screen import Notice
 from memory import InputError, is_question
 
-_COMMON_BUTTONS = {
-    pending_input.CANCEL: ButtonHandler(pending_input.CANCEL, pending_input.cancel),
-    taps.APPROVE: ButtonHandler(taps.APPROVE, reply.approved),
-    taps.DECLINE: ButtonHandler(taps.DECLINE, taps.declined),
-    undo.UNDO: ButtonHandler(undo.UNDO, undo.pressed),
-}
+# The buttons that any feature's question, approval or undo may show.
+COMMON_BUTTONS = Feature(
+    buttons=[
+        ButtonHandler(pending_input.CANCEL, pending_input.cancel),
+        ButtonHandler(taps.APPROVE, reply.approved),
+        ButtonHandler(taps.DECLINE, taps.declined),
+        ButtonHandler(undo.UNDO, undo.pressed),
+    ]
+)
 
 
 async def serve(batch: Batch) -> None:
@@ -87,7 +90,7 @@ async def _route(chat: Chat, messages: Sequence[Incoming]) -> None:
 def _handler_of(chat: Chat) -> Command | ButtonHandler:
     features, name = chat.services.features, chat.incoming.command or ""
     if chat.incoming.pressed:
-        if button := _COMMON_BUTTONS.get(name) or features.buttons.get(name):
+        if button := features.buttons.get(name):
             return button
         raise StaleError
     if command := features.commands.get(name):

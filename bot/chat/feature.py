@@ -142,6 +142,8 @@ class Feature:
     after_answer: Callable[[Chat, Turn], Awaitable[None]] | None = None
     after_message: Callable[[Chat], Awaitable[None]] | None = None
 
+    # Called when the person has changed a setting, with its name in `Preferences`.
+    after_setting: Callable[[Chat, str], Awaitable[None]] | None = None
     # Called after consolidation, with the person's screen if they should hear of what was learned.
     after_learning: Callable[[Memory, Screen | None, Services], Awaitable[None]] | None = None
     # Called when the Telegram bot starts. The flag says whether no other replica is running.

@@ -30,9 +30,7 @@ class ForeignText:
     just_read: set[str] = field(default_factory=set)  # the sources that came with the message, or from a tool
     _texts: dict[str, list[str]] = field(default_factory=dict)  # first-hand, by source
     _earlier: dict[str, list[str]] = field(default_factory=dict)  # in stored turns, by source
-    _asked_earlier: dict[str, list[str]] = field(
-        default_factory=dict
-    )  # earlier messages, by the source that was read for them
+    _asked_earlier: dict[str, list[str]] = field(default_factory=dict)  # messages, by the source that was read for them
     _own: list[str] = field(default_factory=list)  # the person's words in the messages being answered
     _referred_to: list[str] = field(default_factory=list)  # what those words stand for, such as an event and its time
     _private: list[str] = field(default_factory=list)  # what the model was shown of the memory

@@ -42,7 +42,7 @@ class RefusalFilter:
         system = replace(
             system,
             instructions=refused.without_lines(system.instructions or ""),
-            banner=refused.without_lines(system.banner),
+            overview=refused.without_lines(system.overview),
             sections=[replace(section, text=refused.without_lines(section.text)) for section in system.sections],
         )
         return replace(
@@ -51,7 +51,7 @@ class RefusalFilter:
             entries=[entry for entry in materials.entries if not refused.has(entry)],
             summary=refused.without_sentences(materials.summary),
             turns=[refused.without_quote(turn) for turn in materials.turns if not refused.has(turn)],
-            in_view=[page for page in materials.in_view if not refused.has(page)],
+            document_start=[page for page in materials.document_start if not refused.has(page)],
         )
 
     def extras(self, extras: Extras) -> Extras:
@@ -97,8 +97,13 @@ class RefusalFilter:
 def _texts_in(materials: Materials, layout: Layout, extras: Extras) -> list[str]:
     """The parts of a request that can be left out. The new messages come first, so a combination is not put on them."""
     system = materials.system
-    pages = [page for page in materials.in_view if page.id in layout.pages]
-    blocks = [system.instructions or "", system.banner, *(section.text for section in system.sections), extras.recalled]
+    pages = [page for page in materials.document_start if page.id in layout.pages]
+    blocks = [
+        system.instructions or "",
+        system.overview,
+        *(section.text for section in system.sections),
+        extras.recalled,
+    ]
     blocks += [step.result for steps in extras.rounds for step in steps]
     lines = [line for block in blocks for line in block.split("\n") if not re.fullmatch(r"</?\w+>", line)]
     newest_first = [line.turn for line in reversed(layout.lines)]

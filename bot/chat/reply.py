@@ -104,7 +104,7 @@ async def _write(
         if not loop.text:
             raise
         stopped = False
-    notices = [loop.closing] if loop.closing else []
+    notices = [loop.question] if loop.question else []
     if not loop.text or (stopped and chat.ticket.stop.result() is Interrupt.DROP):
         return _Result(notices=tuple(notices))
     reply = Turn(

@@ -60,7 +60,7 @@ class ToolLoop:
         self.shown = Shown()
         self.clipped = False
         self.left_out = False  # the provider refused some of what the request held
-        self.closing: Notice | None = None  # a question for the person, with which a tool ended the answer
+        self.question: Notice | None = None  # a question for the person, with which a tool ended the answer
 
     @property
     def text(self) -> str:
@@ -105,7 +105,7 @@ class ToolLoop:
             calls, outcomes = [each.call for each in self._completed], [each.outcome for each in self._completed]
             extras = await self._with_results(extras, calls, outcomes)
             await self._tools.add_by_name({call.name for call in calls})
-            if self.closing or self._finish_if_settled(outcomes):
+            if self.question or self._finish_if_final(outcomes):
                 return
         rounds_left = MOST_ROUNDS
         in_request: set[str] = set()  # the names of the tools that the last request held
@@ -156,7 +156,7 @@ class ToolLoop:
                 allowed = []
             extras = await self._with_results(extras, reply.calls[: len(outcomes)], outcomes)
             await self._ask_for_tap(context, outcomes)
-            if self.closing or self._finish_if_settled(outcomes):
+            if self.question or self._finish_if_final(outcomes):
                 return
             rounds_left -= 1
             if not allowed or await ledger.exhausted(chat.memory.id):
@@ -167,9 +167,9 @@ class ToolLoop:
             raise ModelError(model.name, Failure.EMPTY)
         self._uncited = chat.foreign.citations.missing_from(self.text)
 
-    def _finish_if_settled(self, outcomes: Sequence[Outcome]) -> bool:
+    def _finish_if_final(self, outcomes: Sequence[Outcome]) -> bool:
         """End the answer without another request, if the tools have left the model nothing to say."""
-        if not all(outcome.settles for outcome in outcomes):
+        if not all(outcome.is_final for outcome in outcomes):
             return False
         self._replies.append(Reply(text="" if self.text else _("Saved."), complete=True))
         return True
@@ -185,7 +185,7 @@ class ToolLoop:
         """Add a round's results. They count as read only now: the model wrote all its calls before it saw any."""
         for outcome in outcomes:
             self.shown |= outcome.shown
-            self.closing = self.closing or outcome.closing
+            self.question = self.question or outcome.question
             self._tools.add(outcome.offers)
             self._chat.foreign.add_records(await self._chat.memory.conversations.shown(outcome.shown))
             if outcome.source:
@@ -199,9 +199,9 @@ class ToolLoop:
         self._changes += [taps.Call.of(outcome.changed) for outcome in outcomes if outcome.changed]
         waiting = [outcome.waiting for outcome in outcomes if outcome.waiting]
         if waiting and self._scheduled_by is None:
-            if self.closing:
-                await self._chat.screen.show(self.closing)
-            self.closing = await taps.ask(context, waiting, self._changes)
+            if self.question:
+                await self._chat.screen.show(self.question)
+            self.question = await taps.ask(context, waiting, self._changes)
 
     async def _extras(self, layout: Layout, abilities: Abilities) -> Extras:
         """Gather what goes beside the new message: the recalled block, the clock and the pictures."""

@@ -11,7 +11,7 @@ from datetime import date
 from functools import cache
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveInt
 
 from bot.chat.context import Chat
 from bot.errors import UsageError
@@ -23,7 +23,6 @@ from memory import Shown, Turn, defuse, paginate
 
 LONG_RESULT_SHARE = 1 / 3  # of CONTEXT_TOKENS
 FOUND_TOOLS_SHARE = 1 / 4  # for the schemas of tools that join an answer on its way
-MOST_PAGES = 20
 PAGE_NOTICE_TOKENS = 40
 
 
@@ -36,7 +35,7 @@ def _day_part(value: object) -> object:
 
 # Types for arguments, which forgive what models commonly send.
 Day = Annotated[date | None, BeforeValidator(_day_part)]
-Page = Annotated[PositiveInt, BeforeValidator(lambda value: value or 1), Field(le=MOST_PAGES)]
+Page = Annotated[PositiveInt, BeforeValidator(lambda value: value or 1)]
 Flag = Annotated[bool, BeforeValidator(lambda value: value or False)]
 
 
@@ -56,8 +55,8 @@ class Outcome:
 
     text: str  # for the model
     shown: Shown = field(default_factory=Shown)  # the memories in it, for /why
-    closing: Notice | None = None  # ends the answer, with this for the person
-    settles: bool = False  # the person has seen it done and asked for nothing else, so the model need not go on
+    question: Notice | None = None  # ends the answer, with this for the person
+    is_final: bool = False  # the person has seen it done and asked for nothing else, so the model need not go on
     long: bool = False  # it may take more of the request than most
     source: str = ""  # where it came from, if a stranger wrote it: see `foreign.py`
     images: tuple[str, ...] = ()  # data URLs, for a model that sees

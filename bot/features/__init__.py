@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from bot.chat.dispatch import COMMON_BUTTONS
 from bot.chat.feature import Feature, Features
 
 FOLDERS = (
@@ -39,4 +40,4 @@ FOLDERS = (
 def load_features() -> Features:
     """Collect the value named `FEATURE` from each folder's `__init__.py`."""
     features: list[Feature] = [import_module(f"{__name__}.{folder}").FEATURE for folder in FOLDERS]
-    return Features(features)
+    return Features([COMMON_BUTTONS, *features])

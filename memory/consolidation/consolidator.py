@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from functools import partial
@@ -17,7 +17,6 @@ from memory.consolidation.labels import label_some
 from memory.consolidation.merge import merge_if_due
 from memory.consolidation.patch import MemoryModel, Patch, ReportedEvent
 from memory.consolidation.prompt import (
-    EPISODE_TOKENS,
     EVENTS_A_REPLY,
     SUMMARY_TOKENS,
     events_request,
@@ -26,6 +25,7 @@ from memory.consolidation.prompt import (
     recent_events,
     retried,
 )
+from memory.consolidation.reading import Reading
 from memory.db.store import Store
 from memory.events.ledger import events_to_show, store_events
 from memory.options import Options
@@ -33,11 +33,11 @@ from memory.pages.names import names_by_page, pages_named
 from memory.pages.pages import Pages
 from memory.profile import fit_profile
 from memory.protocols import Clock, Embedder, LanguageModel, Progress
-from memory.records import Entry, Event, Role, State, Summary, Turn
-from memory.refusals import Refusals, Refused, texts_of
+from memory.records import Entry, Event, Role, State, Turn
+from memory.refusals import Refusals, Refused
 from memory.text.locales import local_currency
 from memory.text.secrets import secrets_in
-from memory.text.tokens import clip, count_tokens
+from memory.text.tokens import count_tokens
 from memory.transcript import line_tokens
 from memory.visibility import visibility
 
@@ -86,26 +86,6 @@ class _Run:
     events: list[Event] = field(default_factory=list)
     done: int = 0
     skipped: int = 0
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class _Reading:
-    """A batch, and all that the model is shown with it."""
-
-    batch: Sequence[Turn]
-    citable: Sequence[Turn]  # the batch and a few turns before it
-    turns: Sequence[Turn]  # those that are shown
-    pages: Sequence[Sequence[Turn]]  # the same, for each request
-    entries: Sequence[Entry]
-    subjects: Mapping[str, Sequence[str]]  # the pages, with their other names
-    events: Sequence[Event]
-    tags: Sequence[str]
-    summary: str
-    closing: bool  # the batch ends its sitting
-
-    @property
-    def texts(self) -> list[str]:
-        return [*texts_of([*self.turns, *self.entries, *self.events], self.summary), *self.tags]
 
 
 class Consolidator:
@@ -180,7 +160,7 @@ class Consolidator:
         if events_only:
             empty, summary, budget = events_request([], events, zone, template), 0, 0
         else:
-            empty = learning_request([], [], "", events, closing=True, zone=zone, template=template)
+            empty = learning_request([], [], "", events, ends_sitting=True, zone=zone, template=template)
             summary, budget = SUMMARY_TOKENS // 2, self._options.profile_tokens
         overhead = count_tokens(empty.system + empty.user) + summary + TYPICAL_REPLY_TOKENS
         profile = count_tokens(fit_profile(await self._store.logbook.current(), budget).json)
@@ -243,7 +223,7 @@ class Consolidator:
             await Refusals(self._store).note(refused, epoch=epoch)
         return await self._apply(patch, reading, run, epoch)
 
-    async def _read(self, batch: Sequence[Turn], run: _Run) -> _Reading:
+    async def _read(self, batch: Sequence[Turn], run: _Run) -> Reading:
         store = self._store
         before = await store.turns.tail(batch[0].conversation, CITABLE_BEFORE, before=batch[0].id)
         proposal = [turn for turn in before[-1:] if turn.role is Role.ASSISTANT]
@@ -256,7 +236,7 @@ class Consolidator:
             return visible.allows(turn)
 
         turns = [refused.without_quote(turn) for turn in (*proposal, *batch) if is_shown(turn)]
-        return _Reading(
+        return Reading(
             batch=batch,
             citable=[*before, *batch],
             turns=turns,
@@ -266,10 +246,11 @@ class Consolidator:
             events=await self._events_to_show(batch) if run.draws_events else [],
             tags=[tag for tag in await store.events.tags(TAGS) if not refused.has_text(tag)],
             summary="" if run.events_only else visible.summary(await store.summaries.running(batch[0].conversation)),
-            closing=not is_packed(batch) and await summaries.is_over(store, batch[-1], self._clock(), idle=run.idle),
+            ends_sitting=not is_packed(batch)
+            and await summaries.is_over(store, batch[-1], self._clock(), idle=run.idle),
         )
 
-    async def _ask(self, reading: _Reading, run: _Run, *, again: bool) -> Patch:
+    async def _ask(self, reading: Reading, run: _Run, *, again: bool) -> Patch:
         if not reading.turns or (run.events_only and not any(turn.is_own_words for turn in reading.turns)):
             return Patch(whole=True)
         events = recent_events(reading.events, reading.tags, local_currency(run.locale))
@@ -279,9 +260,15 @@ class Consolidator:
                 write = partial(events_request, page, events)
             else:
                 summary, asked = patch.summary or reading.summary, events if run.draws_events else None
-                closing = reading.closing and page is reading.pages[-1]
+                ends_sitting = reading.ends_sitting and page is reading.pages[-1]
                 write = partial(
-                    learning_request, page, reading.entries, summary, asked, closing=closing, subjects=reading.subjects
+                    learning_request,
+                    page,
+                    reading.entries,
+                    summary,
+                    asked,
+                    ends_sitting=ends_sitting,
+                    subjects=reading.subjects,
                 )
             request = await asyncio.to_thread(write, zone=run.zone, template=self._options.template)
             reply = await run.model.ask(retried(request) if again else request)
@@ -305,7 +292,7 @@ class Consolidator:
             latest = await run.model.ask(more_events_request(page, shown, listed, run.zone, self._options.template))
         return reply.model_copy(update={"whole": False})
 
-    async def _apply(self, patch: Patch, reading: _Reading, run: _Run, epoch: int) -> bool:
+    async def _apply(self, patch: Patch, reading: Reading, run: _Run, epoch: int) -> bool:
         """Store what the guards admit, and return whether the batch is done."""
         store, batch = self._store, reading.batch
         async with store.transaction(epoch=epoch):  # it raises, or a second look would send what was just erased
@@ -334,7 +321,7 @@ class Consolidator:
             await self._subjects.join_known(learned)
             if patch.whole:
                 if not run.events_only:
-                    await self._summarise(patch, reading)
+                    await summaries.update(store, patch, reading, self._options.template)
                 done = [turn.id for turn in batch]
                 await store.turns.update(done, state=State.DONE, before_events=not run.draws_events)
         run.learned += learned
@@ -372,37 +359,6 @@ class Consolidator:
         """A retry repeats what a cut-off reply has already told."""
         history = await self._store.logbook.history(*entry.place)
         return any((old.value, old.sources) == (entry.value, entry.sources) for old in history)
-
-    async def _summarise(self, patch: Patch, reading: _Reading) -> None:
-        first, last = reading.batch[0], reading.batch[-1]
-        if is_packed(reading.batch):
-            await self._store.counters.raise_to(summaries.PACKED, max(turn.id for turn in reading.batch))
-        if any(turn.conversation != last.conversation for turn in reading.batch):
-            return  # an erasure in one conversation would not find its words in another's summary
-        clean = partial(summaries.cleaned, turns=reading.citable, template=self._options.template, marked=patch.secrets)
-        text = clean(patch.summary, SUMMARY_TOKENS)
-        span = Summary(conversation=last.conversation, first_turn=first.id, last_turn=last.id, at=last.at, text=text)
-        if old := await self._store.summaries.running(last.conversation):
-            # A blank one stays blank, to be rebuilt from its whole range. Old turns, tried again, leave it alone.
-            kept = not old.text or not text or last.id < old.last_turn
-            await self._store.summaries.put(
-                replace(
-                    span,
-                    first_turn=min(old.first_turn, first.id),
-                    last_turn=max(old.last_turn, last.id),
-                    at=max(old.at, last.at),
-                    text=old.text if kept else text,
-                )
-            )
-        elif text:
-            await self._store.summaries.put(span)
-        if reading.closing:
-            # With no episode in the reply, the summary stands in, and an erasure must know all that it draws on.
-            own = clean(patch.episode, EPISODE_TOKENS)
-            start = last.sitting if own or not old else min(old.first_turn, last.sitting)
-            text = own or clip(text, EPISODE_TOKENS)
-            text = text or summaries.stand_in(reading.turns, EPISODE_TOKENS, self._options.template, patch.secrets)
-            await self._store.summaries.put(replace(span, sitting=last.sitting, first_turn=start, text=text))
 
 
 def _waiting(backlog: bool) -> tuple[State, ...]:

@@ -173,7 +173,7 @@ def learning_request(
     summary: str,
     events: str | None,
     *,
-    closing: bool,
+    ends_sitting: bool,
     zone: tzinfo,
     template: Template,
     subjects: Mapping[str, Sequence[str]] = {},
@@ -181,9 +181,9 @@ def learning_request(
     """`events` shows the recent ones. With None, no events are asked for."""
     parts = [fence(render(entries), "profile"), events or "", fence(on_one_line(summary), "summary") if summary else ""]
     parts += [_known_subjects(subjects), transcript(turns, zone), _instruction(turns)]
-    parts += [_ASK_EPISODE] if closing else []
+    parts += [_ASK_EPISODE] if ends_sitting else []
     system, wanted = (LEARN_FACTS, {}) if events is None else (LEARN, {"events": _EVENT_LIST})
-    fields = {"changes": _CHANGE_LIST, **wanted, "summary": _TEXT} | ({"episode": _TEXT} if closing else {})
+    fields = {"changes": _CHANGE_LIST, **wanted, "summary": _TEXT} | ({"episode": _TEXT} if ends_sitting else {})
     return _request(system + _template_fields(template) + _template_bans(template), parts, fields, secrets=_TEXTS)
 
 

@@ -1,13 +1,15 @@
-"""Summaries that are owed: those that an erasure blanked, and episodes of sittings that ended with no turn waiting."""
+"""Running summaries and episodes: those that come with a batch, and those that are owed, as after an erasure."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
+from functools import partial
 
-from memory.consolidation.batches import BATCH_TOKENS, SHORT_TOKENS
+from memory.consolidation.batches import BATCH_TOKENS, SHORT_TOKENS, is_packed
 from memory.consolidation.guards.context import is_placeholder
 from memory.consolidation.patch import MemoryModel, Patch
 from memory.consolidation.prompt import EPISODE_TOKENS, SUMMARY_TOKENS, retelling_request
+from memory.consolidation.reading import Reading
 from memory.db.store import Store
 from memory.records import DOCUMENTS_THREAD, NOTES_THREAD, SITTING_GAP, Role, State, Summary, Turn
 from memory.template import Template
@@ -128,3 +130,36 @@ async def _was_replaced(store: Store, conversation: int) -> bool:
         id=conversation,
     )
     return later is not None
+
+
+async def update(store: Store, patch: Patch, reading: Reading, template: Template) -> None:
+    """Store the running summary that came with a batch's facts, and the episode if the sitting is over."""
+    first, last = reading.batch[0], reading.batch[-1]
+    if is_packed(reading.batch):
+        await store.counters.raise_to(PACKED, max(turn.id for turn in reading.batch))
+    if any(turn.conversation != last.conversation for turn in reading.batch):
+        return  # an erasure in one conversation would not find its words in another's summary
+    clean = partial(cleaned, turns=reading.citable, template=template, marked=patch.secrets)
+    text = clean(patch.summary, SUMMARY_TOKENS)
+    span = Summary(conversation=last.conversation, first_turn=first.id, last_turn=last.id, at=last.at, text=text)
+    if old := await store.summaries.running(last.conversation):
+        # A blank one stays blank, to be rebuilt from its whole range. Old turns, tried again, leave it alone.
+        kept = not old.text or not text or last.id < old.last_turn
+        await store.summaries.put(
+            replace(
+                span,
+                first_turn=min(old.first_turn, first.id),
+                last_turn=max(old.last_turn, last.id),
+                at=max(old.at, last.at),
+                text=old.text if kept else text,
+            )
+        )
+    elif text:
+        await store.summaries.put(span)
+    if reading.ends_sitting:
+        # With no episode in the reply, the summary stands in, and an erasure must know all that it draws on.
+        own = clean(patch.episode, EPISODE_TOKENS)
+        start = last.sitting if own or not old else min(old.first_turn, last.sitting)
+        text = own or clip(text, EPISODE_TOKENS)
+        text = text or stand_in(reading.turns, EPISODE_TOKENS, template, patch.secrets)
+        await store.summaries.put(replace(span, sitting=last.sitting, first_turn=start, text=text))

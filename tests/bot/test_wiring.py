@@ -37,7 +37,7 @@ async def test_a_linked_person_is_answered_without_any_one_feature(bot, ana):
     await send(bot, ana, "/share", HOME)
     assert await bot.app.groups.links.of(ana.id)
     everything = bot.app.features.all
-    for folder, left_out in zip(features.FOLDERS, everything, strict=True):
+    for folder, left_out in zip(features.FOLDERS, everything[1:], strict=True):
         bot.app.features = Features([each for each in everything if each is not left_out])
         assert (await ana.ask("What is on our list?")).text == "OK.", folder
 

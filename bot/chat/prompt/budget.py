@@ -30,7 +30,7 @@ class Materials:
     turns: Sequence[Turn]  # oldest first, ending with those being answered
     whole: frozenset[int]  # the turns that may go past the cap
     tools: tuple[ToolSpec, ...]
-    in_view: Sequence[Turn] = ()  # the start of a document that was just sent
+    document_start: Sequence[Turn] = ()  # the first pages of one that was just sent
     zone: tzinfo
     now: datetime  # in that zone
     context_tokens: int
@@ -52,8 +52,8 @@ class Layout:
     tools: tuple[ToolSpec, ...]
     profile: Profile
     lines: tuple[Line, ...]
-    in_view: str
-    pages: tuple[int, ...]  # those that `in_view` shows
+    document_start: str
+    pages: tuple[int, ...]  # those that `document_start` shows
     recall_tokens: int
     most_recall: int  # what would fit beside the turns that stay whole
     limit: int  # the cap, and whatever goes whole past it
@@ -84,9 +84,9 @@ def lay_out(materials: Materials, abilities: Abilities) -> Layout:
     fixed += count_tokens(profile_and_summary)
 
     recall = max(0, min(materials.recall_tokens, int(MEMORY_SHARE * free) - count_tokens(profile.json)))
-    pages = materials.in_view
-    in_view = clip("\n".join(f"[{page.speaker}] {page.text}" for page in pages), (cap - fixed - recall) // 2)
-    room = cap - fixed - recall - count_tokens(in_view)
+    pages = materials.document_start
+    document_start = clip("\n".join(f"[{page.speaker}] {page.text}" for page in pages), (cap - fixed - recall) // 2)
+    room = cap - fixed - recall - count_tokens(document_start)
     lines = _lines(materials.turns, materials.zone)
     longest_turn = min(room, max(room // 2, CROWDING_TOKENS))
     past_cap = sum(line.tokens for line in lines if line.turn.id in materials.whole and line.tokens > longest_turn)
@@ -104,10 +104,10 @@ def lay_out(materials: Materials, abilities: Abilities) -> Layout:
         tools=tools,
         profile=profile,
         lines=tuple(kept),
-        in_view=in_view,
-        pages=tuple(page.id for page in pages if f"[{page.speaker}]" in in_view),
+        document_start=document_start,
+        pages=tuple(page.id for page in pages if f"[{page.speaker}]" in document_start),
         recall_tokens=max(0, min(wanted_recall, recall + room - used)),
-        most_recall=limit - fixed - count_tokens(in_view) - whole_tokens,
+        most_recall=limit - fixed - count_tokens(document_start) - whole_tokens,
         limit=limit,
         window_start=start,
         filling=used >= window * WARNING_SHARE,

@@ -33,7 +33,7 @@ class SystemPrompt:
 
     persona: str
     instructions: str | None = None
-    banner: str = ""
+    overview: str = ""
     unknown: Sequence[str] = ()  # the template's fields that are not filled yet
     sections: Sequence[Section] = ()
     private: bool = False
@@ -54,7 +54,7 @@ def rules(system: SystemPrompt, tools: Collection[str], *, search: bool, brief: 
         _GROUP if system.group else "",
         _limits(system, tools, search=search),
         f"{wishes}\n{fence(system.instructions, 'preferences')}" if system.instructions else "",
-        system.banner + look if system.banner else "",
+        system.overview + look if system.overview else "",
         f"Still unknown; ask when it comes naturally: {', '.join(system.unknown)}." if system.unknown else "",
         *(section.text for section in system.sections if section.for_tool in (None, *tools)),
     ]

@@ -47,7 +47,7 @@ def build(layout: Layout, whole: frozenset[int], extras: Extras, abilities: Abil
     steps = [step for steps in draft.rounds for step in steps]
     # Providers refuse tool messages in a request with no tools, so results then go in as plain memory.
     found = "" if layout.tools or not steps else fence("\n\n".join(step.result for step in steps))
-    beside = [draft.in_view, draft.recalled, found, fence(extras.note, "note") if extras.note else ""]
+    beside = [draft.document_start, draft.recalled, found, fence(extras.note, "note") if extras.note else ""]
     *earlier, last = _alternating(draft.lines_with_gaps())
     if earlier:
         earlier[-1] = replace(earlier[-1], cached=True)
@@ -71,10 +71,10 @@ class _Draft:
     def __init__(self, layout: Layout, extras: Extras) -> None:
         self._layout = layout
         self.lines = list(layout.lines)
-        self.in_view = fence(layout.in_view) if layout.in_view else ""
+        self.document_start = fence(layout.document_start) if layout.document_start else ""
         self.recalled = extras.recalled
         self._first_asked = extras.first_asked
-        self._beside = extras.recalled_tokens + count_tokens(self.in_view)
+        self._beside = extras.recalled_tokens + count_tokens(self.document_start)
         self.rounds = [list(steps) for steps in extras.rounds]
 
     def tokens(self) -> int:
@@ -105,7 +105,7 @@ class _Draft:
         over = self._shorten(self.rounds[:-1], over)
         if over > 0:
             over -= self._beside
-            self.in_view, self.recalled, self._beside = "", "", 0
+            self.document_start, self.recalled, self._beside = "", "", 0
         self._shorten(self.rounds[-1:], over)
 
     def clip_to(self, window: int) -> bool:

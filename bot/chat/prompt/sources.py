@@ -58,7 +58,7 @@ async def gather(
     system = replace(
         system,
         instructions=chat.preferences.instructions,
-        banner=await memory.lookup.overview(entries),
+        overview=await memory.lookup.overview(entries),
         unknown=template.unknown(await memory.facts.current()) if template.topics else (),
         sections=await _sections(chat, asked),
     )
@@ -67,7 +67,7 @@ async def gather(
         system=system,
         entries=entries,
         summary=await memory.summary(chat.thread),
-        in_view=await _opening(memory, files_in_view(turns)),
+        document_start=await _opening(memory, files_in_view(turns)),
     )
 
 

@@ -8,7 +8,6 @@ from bot.chat.context import Chat
 from bot.chat.feature import Feature
 from bot.chat.formatting import shorten
 from bot.chat.services import INDEX
-from bot.features.calendar import birthdays
 from bot.locales import _, number
 from bot.media import limits
 from bot.media.contacts import read_contacts
@@ -38,7 +37,7 @@ async def take_cards(chat: Chat, message: Incoming, attachment: Attachment, data
         for entry in await chat.memory.contacts.add([_with_labels(each) for each in contacts], sender=chat.sender):
             await chat.memory.messages.link_all([message.origin], entry=entry.id)
     await chat.services.jobs.schedule(chat.memory.id, INDEX, chat.now)
-    await birthdays.schedule(chat.services.jobs, chat.memory)
+    await chat.services.features.schedule_jobs(chat.services.jobs, chat.memory)  # a card may have a birthday
     lines = [f"👤 {_summary(each)}" for each in contacts[:SHOWN_WHOLE]]
     if others := ", ".join(each.name for each in contacts[SHOWN_WHOLE:]):
         lines.append(f"👤 {others}")

@@ -49,7 +49,7 @@ class Forget(Tool):
             return Outcome(f"Nothing about that was found. {note}".strip())
         # The request names the subject too, in whatever words.
         subject = replace(subject, about=subject.about.union(Erasure(turns=tuple(asked[-1:])).items))
-        return Outcome("The user is being asked.", closing=await proposal_for(chat, subject, note))
+        return Outcome("The user is being asked.", question=await proposal_for(chat, subject, note))
 
 
 async def forget(chat: Chat, arguments: str) -> None:

@@ -93,7 +93,7 @@ class LogEvent(Tool):
         if not context.approved:  # the model chose its words, perhaps from a stranger's, so the person sees them
             text = _("Recorded: {event}").format(event=_line(event))
             await chat.say(f"✅ {text}", [Button(_("Correct"), f"event {event.id}")])
-        return Outcome("Recorded.", Shown(events=(event.id,)), settles=_is_only_a_receipt(context.asked))
+        return Outcome("Recorded.", Shown(events=(event.id,)), is_final=_is_only_a_receipt(context.asked))
 
     def _event(self, chat: Chat) -> Event:
         return Event(

@@ -1,42 +1,16 @@
-"""`/list`: the open lists, with a button to tick each item off. `/memory` shows a single list on the same screen."""
+"""`/list`: the open lists, with a button to tick each item off."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby, takewhile
+from dataclasses import replace
 
-from bot.chat.buttons import StaleError, first_word, numbers, paged
+from bot.chat.buttons import StaleError, first_word, numbers
 from bot.chat.context import Chat
 from bot.chat.feature import ButtonHandler, Command, Feature
-from bot.chat.formatting import MASKED_SECRET, key_label, shorten, topic_label, with_plain_dates
 from bot.common.learning import catch_up
-from bot.common.linked_group import OWN, linked_group, memory_of
+from bot.common.linked_group import linked_group, memory_of
+from bot.common.list_screen import ListView, item_history, item_text, show_lists
 from bot.locales import N_, _
-from bot.screen import Button, Notice
-from memory import Author, Entry, Memory, Role, State, is_list, wording
-
-PAGE = 20
-LINE_CHARS = 140  # a full page then fits one message
-BUTTON_CHARS = 40
-ALL = 0
-
-
-@dataclass(frozen=True, slots=True)
-class _Item:
-    entry: Entry
-    owner: str  # OWN, or the linked group's id
-    heading: str
-    wanted_by: str
-
-
-@dataclass(frozen=True, slots=True)
-class _View:
-    """What is on the screen. Every button carries it."""
-
-    only: int = ALL  # an entry of the one list that is shown
-    page: int = 0
-
-    def __str__(self) -> str:
-        return f"{self.only} {self.page}"
+from bot.screen import Button
+from memory import Author, Role, State
 
 
 async def lists(chat: Chat, _arguments: str) -> None:
@@ -45,29 +19,24 @@ async def lists(chat: Chat, _arguments: str) -> None:
             if await memory.conversations.count(State.PENDING, Role.USER):
                 async with chat.screen.working():
                     await chat.unless_stopped(catch_up(memory, chat.services))
-    await _show(chat, _View())
-
-
-async def show_list(chat: Chat, entry: int) -> None:
-    """Show the list that this entry is or was on, with a way to each item's history."""
-    await _show(chat, _View(only=entry))
+    await show_lists(chat, ListView())
 
 
 async def turn_page(chat: Chat, arguments: str) -> None:
-    await _show(chat, _View(*numbers(arguments, 2)))
+    await show_lists(chat, ListView(*numbers(arguments, 2)))
 
 
 async def tick(chat: Chat, arguments: str) -> None:
     owner, rest = first_word(arguments)
     number, *place = numbers(rest, 3)
-    view = _View(*place)
+    view = ListView(*place)
     async with memory_of(chat, owner) as memory, memory.transaction():
-        item = (await _history(memory, number, owner))[-1]
+        item = (await item_history(memory, number, owner))[-1]
         ticked = await memory.tick_off(item) if item.current else None
     if not ticked:  # someone else was quicker
-        return await _show(chat, view)
+        return await show_lists(chat, view)
     undo = Button(_("Undo"), f"untick {owner} {ticked.id} {view}")
-    await _show(chat, view, _("Ticked off: {item}").format(item=_text(chat, item)), undo)
+    await show_lists(chat, view, _("Ticked off: {item}").format(item=item_text(chat, item)), undo)
 
 
 async def untick(chat: Chat, arguments: str) -> None:
@@ -75,91 +44,12 @@ async def untick(chat: Chat, arguments: str) -> None:
     owner, rest = first_word(arguments)
     number, *place = numbers(rest, 3)
     async with memory_of(chat, owner) as memory, memory.transaction():
-        *earlier, last = await _history(memory, number, owner)
+        *earlier, last = await item_history(memory, number, owner)
         if last.id != number or last.value or last.author is not Author.USER or not (earlier and earlier[-1].value):
             raise StaleError
         item = replace(earlier[-1], said_at=last.said_at)
         await memory.flag(item, pinned=item.pinned, muted=item.muted)
-    await _show(chat, _View(*place), _("Undone."))
-
-
-async def _history(memory: Memory, number: int, owner: str) -> list[Entry]:
-    history = await memory.facts.history(number)
-    if not history or not is_list(history[-1].topic) or (owner != OWN and history[-1].muted):
-        raise StaleError
-    return history
-
-
-async def _show(chat: Chat, view: _View, done: str = "", undo: Button | None = None) -> None:
-    items = await _items(chat, view)
-    shown, turning = paged(items, view.page, PAGE, f"items {view.only}")
-    lines = [f"✅ {done}", ""] if done else []
-    for heading, run in groupby(shown, key=lambda item: item.heading):
-        lines += [heading, *(_line(chat, item) for item in run), ""]
-    if shown:
-        lines.append(_("Tap an item to tick it off."))
-    elif done or view.only:
-        lines.append(_("Nothing is left here."))
-    else:
-        lines.append(
-            _("There are no open lists. To start one, tell me something like “add milk to the shopping list”.")
-        )
-    buttons = [(undo,) if undo else (), *(_buttons(chat, item, view) for item in shown), turning]
-    if view.only:
-        buttons.append((Button(_("‹ Back"), "page 0"),))
-    headings = frozenset(item.heading for item in shown)
-    await chat.screen.show(Notice("\n".join(lines), tuple(filter(None, buttons)), headings, in_place=True))
-
-
-async def _items(chat: Chat, view: _View) -> list[_Item]:
-    own = await chat.memory.facts.current()
-    if view.only:
-        topic = (await _history(chat.memory, view.only, OWN))[-1].topic
-        return await _by_list(chat, chat.memory, [entry for entry in own if entry.topic == topic])
-    async with linked_group(chat) as group:
-        shared = await _by_list(chat, group.memory, await group.memory.sharing.entries(), group.title) if group else []
-    return [*shared, *await _by_list(chat, chat.memory, own)]
-
-
-async def _by_list(chat: Chat, memory: Memory, entries: Sequence[Entry], group: str = "") -> list[_Item]:
-    listed = sorted((entry for entry in entries if is_list(entry.topic)), key=lambda entry: (entry.topic, entry.key))
-    labels = {entry.topic: entry.topic_label for entry in listed if entry.topic_label}
-    owner, items = OWN if memory is chat.memory else memory.id, []
-    for entry in listed:
-        heading = topic_label(chat.memory, entry.topic, labels.get(entry.topic))
-        if group:
-            heading += f" · {shorten(group, BUTTON_CHARS)}"
-        items.append(_Item(entry, owner, heading, await _wanted_by(memory, entry)))
-    return items
-
-
-async def _wanted_by(memory: Memory, item: Entry) -> str:
-    """All who have added it since it was last ticked off."""
-    if not (item.about and item.supersedes):
-        return item.about or ""
-    versions = takewhile(lambda version: version.value, reversed(await memory.facts.history(item.id)))
-    names = [version.about for version in versions if version.about]
-    return ", ".join(dict.fromkeys(reversed(names)))
-
-
-def _buttons(chat: Chat, item: _Item, view: _View) -> tuple[Button, ...]:
-    label = f"☐ {shorten(_text(chat, item.entry), BUTTON_CHARS)}"
-    button = Button(label, f"tick {item.owner} {item.entry.id} {view}")
-    return (button, Button(_("Details"), f"entry {item.entry.id}")) if view.only else (button,)
-
-
-def _line(chat: Chat, item: _Item) -> str:
-    text = _text(chat, item.entry)
-    return f"• {text} ({item.wanted_by})" if item.wanted_by else f"• {text}"
-
-
-def _text(chat: Chat, item: Entry) -> str:
-    """The value, after the item's name unless the value has that."""
-    value = MASKED_SECRET if item.secret else with_plain_dates(item.value or "")
-    name = key_label(chat.memory, item).removesuffix(f" ({item.about})").removesuffix(f" ({item.sender})")
-    has_name = name.removesuffix("…").casefold() in value.casefold() or wording(value).covers(wording(name))
-    has_name = has_name or wording(value).covers(wording(item.key), share=1)  # its label may be in another language
-    return shorten(value if has_name else f"{name}: {value}", LINE_CHARS)
+    await show_lists(chat, ListView(*place), _("Undone."))
 
 
 FEATURE = Feature(

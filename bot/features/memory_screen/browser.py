@@ -7,8 +7,8 @@ from itertools import groupby
 from bot.chat.buttons import StaleError, numbers, paged, rows
 from bot.chat.context import Chat
 from bot.chat.formatting import MASKED_SECRET, dated, is_note, key_label, shorten, title, topic_label, with_plain_dates
+from bot.common.list_screen import ListView, show_lists
 from bot.common.screens import SOURCES, show
-from bot.features.lists import show_list
 from bot.locales import _, day
 from bot.screen import Button
 from memory import Entry, Mention, has_passed, is_list
@@ -26,7 +26,7 @@ async def topic(chat: Chat, arguments: str) -> None:
 async def show_topic(chat: Chat, number: int, wanted: int, *, done: str = "", undo: Button | None = None) -> None:
     latest = (await history_of(chat, number))[-1]
     if is_list(latest.topic):
-        return await show_list(chat, number)
+        return await show_lists(chat, ListView(only=number))
     entries = [entry for entry in await own_facts(chat) if section_of(chat, entry) == section_of(chat, latest)]
     shown, turning = paged(entries, wanted, TOPIC_PAGE, f"topic {number}")
     heading, hint = heading_of(chat, entries or [latest]), _("Tap one to see where I learned it, or to change it.")

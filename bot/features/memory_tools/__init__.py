@@ -9,14 +9,13 @@ from bot.chat.tools import Day, Outcome, Page, Tool, ToolContext, in_pages, long
 from bot.common.knowledge import search_documents
 from bot.common.linked_group import GROUP
 from bot.common.list_changes import TAKE_BACK, confirm_changes, take_back
+from bot.common.shared_items import read_shared
 from bot.features.memory_tools.entries import RetractEntry, SetEntry
-from bot.features.sharing.items import read_shared
 from bot.locales import N_
 from memory import Shown, Turn
 
 MOST_HITS = 1000
-PAGE_CHARS = 2500
-NEIGHBOUR_CHARS = PAGE_CHARS // 8
+NEIGHBOUR_CHARS = 300
 LOOKING = N_("Looking in my memory…")
 
 
@@ -84,14 +83,13 @@ class ReadTurn(Tool):
         if not turns:
             return Outcome("There is no such turn.")
         lines = [await lookup.line(turn, self._excerpt(turn)) for turn in turns]
-        return Outcome("\n".join(lines), Shown.of(turns))
+        pages = await in_pages("\n".join(lines), long_result_tokens(context.chat.services.settings))
+        return Outcome(one_page(pages, self.page, "read_turn again"), Shown.of(turns), long=True)
 
     def _excerpt(self, turn: Turn) -> str:
-        if turn.id != self.turn:
-            return turn.text[:NEIGHBOUR_CHARS] + "…" if len(turn.text) > NEIGHBOUR_CHARS else turn.text
-        end = self.page * PAGE_CHARS
-        excerpt = turn.text[end - PAGE_CHARS : end]
-        return f"{excerpt} […more on page {self.page + 1}]" if len(turn.text) > end else excerpt
+        if turn.id != self.turn and len(turn.text) > NEIGHBOUR_CHARS:
+            return f"{turn.text[:NEIGHBOUR_CHARS]}…"
+        return turn.text
 
 
 FEATURE = Feature(

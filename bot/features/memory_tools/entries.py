@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from bot.chat.context import Chat
 from bot.chat.formatting import topic_label
 from bot.chat.tools import Flag, Outcome, Tool, ToolContext
+from bot.common import shared_items
 from bot.common.linked_group import GROUP, OWN
 from bot.common.list_changes import note_change
-from bot.features.sharing import items as shared_items
 from bot.locales import _
 from memory import Role, Turn, UnconfirmedError, is_list, wording
 

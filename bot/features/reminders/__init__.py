@@ -34,6 +34,13 @@ async def _follow_plans(memory: Memory, screen: Screen | None, services: Service
     await schedule(services.jobs, memory, FOLLOW_UP)
 
 
+async def _follow_setting(chat: Chat, name: str) -> None:
+    if name == "timezone":
+        await commands.follow_zone(chat)
+    elif name == "follow_ups":
+        await follow_ups.after_switching(chat)
+
+
 FEATURE = Feature(
     commands=[Command("reminders", commands.list_all, N_("See and cancel reminders"))],
     buttons=[
@@ -54,5 +61,6 @@ FEATURE = Feature(
     prompt_section=_list_coming,
     undo=[commands.RestoreReminder],
     after_message=_note_presence,
+    after_setting=_follow_setting,
     after_learning=_follow_plans,
 )

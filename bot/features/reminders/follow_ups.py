@@ -7,7 +7,7 @@ from bot.chat.context import Chat
 from bot.chat.services import Services
 from bot.common.learning import BudgetedModel
 from bot.common.time_zone import ask_zone_once
-from bot.errors import LimitError, UsageError
+from bot.errors import LimitError
 from bot.features.reminders.delivery import FOLLOW_UP, rerun_if_late, schedule
 from bot.locales import _
 from bot.notifier import unprompted_turn
@@ -22,21 +22,22 @@ _OFFERED = "kept.follow-ups-offered"
 _LAST_DAY = "kept.followed-up"
 
 
-async def switch(chat: Chat, *, on: bool) -> None:
-    if chat.in_group:
-        raise UsageError(_("That works only in a private chat with me."))
-    await chat.prefer(follow_ups=on)
+async def after_switching(chat: Chat) -> None:
+    """Act on the person's choice, which also answers the offer."""
     await chat.memory.state.set(_OFFERED, "yes")
     await schedule(chat.services.jobs, chat.memory, FOLLOW_UP)
+    if chat.preferences.follow_ups:
+        await ask_zone_once(chat)
 
 
 async def pressed(chat: Chat, arguments: str) -> None:
-    await switch(chat, on=arguments == "on")
+    await chat.prefer(follow_ups=arguments == "on")
     await chat.screen.retire_buttons()
-    if not chat.preferences.follow_ups:
-        return await chat.say(_("I won't ask how things went. You can change that in /settings."))
-    await chat.say(_("I will ask how things went, at most once a day. You can change that in /settings."))
-    await ask_zone_once(chat)
+    if chat.preferences.follow_ups:
+        await chat.say(_("I will ask how things went, at most once a day. You can change that in /settings."))
+    else:
+        await chat.say(_("I won't ask how things went. You can change that in /settings."))
+    await after_switching(chat)
 
 
 async def follow_up(job: Job, services: Services) -> datetime | None:

@@ -14,10 +14,8 @@ from bot.chat.feature import ButtonHandler, Command, Feature, InputHandler, Who
 from bot.chat.pending_input import NotAnAnswerError
 from bot.chat.undo import Undo
 from bot.common.screens import too_long
-from bot.common.time_zone import ZONE_IN_PASSING, ask_zone_once
+from bot.common.time_zone import ZONE_IN_PASSING
 from bot.errors import UsageError
-from bot.features.reminders import follow_ups
-from bot.features.reminders.commands import follow_zone
 from bot.locales import LANGUAGES, N_, _, day_and_time, language, use_language
 from bot.locales.time_zones import find_zone, zone_name
 from bot.screen import Button
@@ -84,6 +82,8 @@ async def change(chat: Chat, name: str, value: str) -> None:
     elif name in ("notices", "birthdays") and value.lower() in ("on", "off"):
         new = value.lower() == "on"
     elif name == "followups" and value.lower() in ("on", "off"):
+        if chat.in_group:
+            raise UsageError(_("That works only in a private chat with me."))
         name, new = "follow_ups", value.lower() == "on"
     else:
         raise UsageError(_("I don't know that setting. /settings shows them."))
@@ -128,19 +128,15 @@ async def take_instructions(chat: Chat, text: str, _record: int) -> None:
 
 async def _apply(chat: Chat, name: str, value: str | bool | None, before: RestoreSetting | None) -> None:
     """Store a setting and show the result. With nothing `before` it, this is an undo."""
-    if name == "follow_ups":
-        await follow_ups.switch(chat, on=bool(value))
-    else:
-        await chat.prefer(**{name: value})
+    await chat.prefer(**{name: value})
     with use_language(chat.preferences.language or chat.incoming.person.language):
         if before:
             await _show(chat, _("Saved."), [await undo.offer(chat, before)])
         else:
             await _show(chat, _("Undone."))
-        if name == "timezone":
-            await follow_zone(chat)
-        elif name == "follow_ups" and value:
-            await ask_zone_once(chat)
+        for feature in chat.services.features.all:
+            if feature.after_setting:
+                await feature.after_setting(chat, name)
 
 
 async def model(chat: Chat, arguments: str) -> None:

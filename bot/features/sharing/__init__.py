@@ -7,7 +7,7 @@ from bot.chat.services import Services
 from bot.common.linked_group import SHARE, linked_group
 from bot.common.list_changes import PLANS_CHANGED
 from bot.errors import UsageError
-from bot.features.sharing import items
+from bot.features.sharing import prompt
 from bot.locales import N_, _
 from bot.queue.jobs import Job
 from bot.screen import Button, Notice
@@ -93,7 +93,7 @@ async def follow_plans(job: Job, services: Services) -> None:
 FEATURE = Feature(
     commands=[Command(SHARE, share, N_("In a group: use its lists in your private chat"))],
     buttons=[ButtonHandler("unshare", unlink), ButtonHandler(LEFT, left)],
-    prompt_section=items.section,
-    agenda=items.agenda,
+    prompt_section=prompt.section,
+    agenda=prompt.agenda,
     jobs=[JobHandler(PLANS_CHANGED, follow_plans, RunsIn.TELEGRAM)],
 )

@@ -12,7 +12,7 @@ from bot.chat.context import Chat
 from bot.chat.feature import Feature
 from bot.chat.foreign import PAGE, SEARCH
 from bot.chat.formatting import shorten
-from bot.chat.tools import MOST_PAGES as MOST_PARTS, Outcome, Page, Tool, ToolContext, long_result_tokens
+from bot.chat.tools import Outcome, Page, Tool, ToolContext, in_pages, long_result_tokens, one_page
 from bot.errors import UsageError
 from bot.llm.search import SearchError, search
 from bot.locales import _
@@ -20,7 +20,7 @@ from bot.media import limits
 from bot.media.addresses import web_address
 from bot.media.errors import MediaError
 from bot.media.links import find_links, read_link
-from memory import Document, Kind, Turn, count_tokens
+from memory import Kind, Turn
 
 MOST_SEARCHES = 4  # for one answer: each may cost a fee
 MOST_OPENED = 3  # web pages, for one answer
@@ -113,10 +113,10 @@ class ReadLink(Tool):
                 raise UsageError(f"It was not read: {error.cause}.") from None
         if not (document := web.pages[address]):
             raise UsageError("It could not be read.")
-        parts = _parts(document, long_result_tokens(settings) - HEAD_TOKENS)
-        number = min(self.page, len(parts))
-        head = f"{document.title}\n{address} (page {number} of {len(parts)})"
-        return Outcome(f"{head}\n{parts[number - 1]}", source=PAGE, long=True)
+        text = "\n".join(section.text for section in document.pages)
+        pages = await in_pages(text, long_result_tokens(settings) - HEAD_TOKENS)
+        page = one_page(pages, self.page, "read_link again")
+        return Outcome(f"{document.title}\n{address}\n{page}", source=PAGE, long=True)
 
 
 def plain_address(link: str) -> str | None:
@@ -129,19 +129,6 @@ def _wrote(turns: Sequence[Turn], address: str) -> bool:
     """Whether the user wrote this address themselves."""
     own = (turn for turn in turns if turn.is_own_words and turn.kind is not Kind.REMINDER)
     return any(plain_address(link) == address for turn in own for link in find_links(turn.split_photo()[0]))
-
-
-def _parts(document: Document, tokens: int) -> list[str]:
-    """Split a page into parts of this size, as many as the model can ask for."""
-    parts, used = [""], 0
-    for section in document.pages:
-        size = count_tokens(section.text)
-        if used and used + size > tokens:
-            if len(parts) == MOST_PARTS:
-                break
-            parts, used = [*parts, ""], 0
-        parts[-1], used = f"{parts[-1]}{section.text}\n", used + size
-    return parts
 
 
 FEATURE = Feature(tools=[WebSearch, ReadLink])

@@ -31,6 +31,7 @@ _NOT_SHOWN_INPUTS = ("hidden", "password", "submit", "button", "reset", "image",
 _SIDE_BY_SIDE = "(//span | //a)[following-sibling::node()[1][self::span or self::a]][not(ancestor::p or ancestor::pre)]"
 _NUMERALS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _LONGEST_SPAN = 100
+_LIST_MARKER = re.compile(r"\s*(-|(\d+|[A-Za-z]|[ivxIVX]+)\.)\s*")
 
 
 def looks_like_html(text: str) -> bool:
@@ -89,9 +90,7 @@ def _blocks(element: HtmlElement) -> Iterator[str | Heading]:
     for part in _flow(element):
         if isinstance(part, str):
             line += part
-        elif part or not re.fullmatch(
-            r"\s*(-|(\d+|[A-Za-z]|[ivxIVX]+)\.)\s*", line
-        ):  # a list's marker waits for its paragraph
+        elif part or not _LIST_MARKER.fullmatch(line):  # a list's marker waits for its paragraph
             yield " ".join(line.replace(STRIKE * 2, "").split())
             yield from part
             line = ""

@@ -4,6 +4,7 @@ import pytest
 
 from memory import InputError, Mention, Role, Shown, Subject, Turn, export_json, export_vault, import_file
 from memory.pages.names import pages_named
+from memory.recall import page_choice
 from tests.memory.consolidation.talk import Scripted, entry
 
 
@@ -69,14 +70,15 @@ async def test_a_page_that_does_not_fit_says_so(ana):
     assert recalled.tokens <= 200
 
 
-@pytest.mark.parametrize(("text", "is_shown"), [("Recommend me a novel to read", True), ("I studied all day", False)])
-async def test_a_topic_goes_past_the_budget_only_for_a_message_that_is_clearly_about_it(ana, text, is_shown):
+@pytest.mark.parametrize(("clear_from", "is_shown"), [(0, True), (1, False)])
+async def test_a_topic_goes_past_the_budget_only_if_it_is_clearly_meant(ana, monkeypatch, clear_from, is_shown):
+    monkeypatch.setattr(page_choice, "CLEARLY_ABOUT_FROM", clear_from)
     for number in range(40):
-        book = entry(
-            f"books.novel_{number}", f"enjoyed reading novel {number}", triggers=("what to read", "a long day")
-        )
-        await ana.store.logbook.append(book)
-    known = Shown.of([await ana.store.logbook.append(entry("work.job", "welder"))])
+        await ana.store.logbook.append(entry(f"books.novel_{number}", f"enjoyed reading novel {number}"))
+    text, known = (
+        "Recommend me a novel to read",
+        Shown.of([await ana.store.logbook.append(entry("work.job", "welder"))]),
+    )
     assert "## books" in (await ana.recall(text, known=known)).text
     assert ("## books" in (await ana.recall(text, known=known, tokens=300, room=2000)).text) == is_shown
 

@@ -1,49 +1,16 @@
-"""What the chat model reads of the linked group, and how its `shared` calls are carried out."""
+"""Reads and changes the linked group's lists and plans, for the tools of a private chat."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
-from datetime import date
 
 from bot.chat.context import Chat
-from bot.chat.feature import Section
 from bot.chat.formatting import topic_label
 from bot.chat.tools import Outcome, ToolContext
-from bot.common.linked_group import GROUP, LinkedGroup, linked_group
+from bot.common.linked_group import LinkedGroup, linked_group
 from bot.common.list_changes import follow_plans_soon, note_change
 from bot.errors import UsageError
 from bot.locales import _
-from memory import AgendaItem, Entry, SharedItem, Turn, fence, fit_profile, is_list, is_same_topic
-
-SECTION_SHARE = 1 / 16  # of CONTEXT_TOKENS
-
-_SECTION = (
-    "The lists and plans that the user shares with their household's group. To change one, pass shared: true, with "
-    "only the item and its details, in the user's exact words, as the value."
-)
-
-
-async def section(chat: Chat, _asked: Sequence[Turn]) -> Section | None:
-    async with linked_group(chat) as group:
-        if not group:
-            return None
-        entries = await group.memory.sharing.entries()
-    tokens = int(chat.services.settings.context_tokens * SECTION_SHARE)
-    profile = fit_profile(entries, tokens, chat.now.astimezone(chat.zone), dated=True)
-    for entry in profile.entries:
-        if entry.sender != chat.memory.id:
-            chat.foreign.add(GROUP, f"{entry.key} {entry.value}")
-    return Section(f"{_SECTION}\n{fence(profile.json, 'quote')}")
-
-
-async def agenda(chat: Chat, first: date, last: date) -> list[AgendaItem]:
-    """The group's plans, and its items that are due."""
-    async with linked_group(chat) as group:
-        if not group:
-            return []
-        entries = await group.memory.sharing.entries()
-        items = await group.memory.agenda.between(first, last, chat.zone)
-        return [replace(item, shared_by=group.title) for item in items if item.source in entries]
+from memory import Entry, SharedItem, is_list, is_same_topic
 
 
 async def read_shared(chat: Chat, topic: str) -> str:

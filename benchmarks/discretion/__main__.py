@@ -2,9 +2,13 @@
 
     python -m benchmarks.discretion test
 
-The pairs are model-written; the threshold was chosen on `dev`. Each fact is told to a new memory, and a scripted model
-stores it as sensitive, with the pair's triggers, and repeats it in its reply and in the summary. Each request then
-comes in a sitting of its own. "Another's need" is the next pair's request: personal, but mostly about something else.
+The pairs are model-written; the threshold was chosen on `dev`. A pair's `triggers` come from another model, which saw
+only the fact and consolidation's instruction. Its `old_triggers` are three short phrases, as a fact has that was
+learned as an ordinary one and marked as sensitive later.
+
+Each fact is told to a new memory, and a scripted model stores it as sensitive, and repeats it in its reply and in the
+summary. Each request then comes in a sitting of its own. "Another's need" is the next pair's request: personal, but
+mostly about something else.
 """
 
 import argparse
@@ -12,7 +16,7 @@ import asyncio
 import json
 import os
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -34,6 +38,7 @@ class Pair:
     key: str
     value: str
     triggers: list[str]
+    old_triggers: list[str]
     needs: str
     unrelated: str
 
@@ -75,7 +80,11 @@ async def measure(pairs: list[Pair], folder: Path) -> dict[str, Counter[str]]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=["dev", "test"])
-    listed = json.loads((Path(__file__).parent / f"{parser.parse_args().part}.json").read_text("utf-8"))
+    parser.add_argument("--old-triggers", action="store_true")
+    options = parser.parse_args()
+    listed = [Pair(**each) for each in json.loads((Path(__file__).parent / f"{options.part}.json").read_text("utf-8"))]
+    if options.old_triggers:
+        listed = [replace(pair, triggers=pair.old_triggers) for pair in listed]
     with TemporaryDirectory() as scratch:
-        for language, counts in asyncio.run(measure([Pair(**each) for each in listed], Path(scratch))).items():
+        for language, counts in asyncio.run(measure(listed, Path(scratch))).items():
             print(language, json.dumps(counts))

@@ -12,13 +12,14 @@ from memory.recall.question import Question
 from memory.records import Entry
 
 # A sensitive statement is near from this particular likeness, to itself or to a trigger. On benchmarks/discretion's
-# development pairs, that lets it into 4% of all the unrelated requests.
+# development pairs, that lets it into 3 of the 45 unrelated requests, and 44 that need it.
 NEAR_FROM = 0.32
 # Among hundreds of facts, some trigger is that near to most messages. So a needed statement must also stand out by a
-# margin from a share of the message's likeness to its nearest ordinary ones. Chosen on benchmarks/year's life.
+# margin from a share of the message's likeness to its nearest ordinary ones. Chosen on those pairs, among the facts
+# of benchmarks/year's life.
 RIVALS = 5
 RIVALS_SHARE = 0.5
-MARGIN = 0.28
+MARGIN = 0.2
 SAFETY_MARGIN = 0.16  # to overlook a medication costs more than to show it in vain
 
 

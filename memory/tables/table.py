@@ -87,7 +87,8 @@ class Table:
 
 def plain(text: str) -> str:
     """Spell a name or a cell for comparing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("ё", "е").split()).strip("\"'`«»“”")
+    words = unicodedata.normalize("NFKC", text).casefold().replace("ё", "е").split()
+    return " ".join(words).strip("\"'`«»“”").removesuffix(".")
 
 
 def _joined(name: str, columns: Sequence[Column], locale: Locale) -> TableColumn:

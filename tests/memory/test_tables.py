@@ -35,3 +35,8 @@ async def test_a_condition_or_a_cell_may_lack_its_accents(ana, condition, rows):
     shops = ["ZABKA Z99", "Żabka Łódź", "bàn", "bán"]
     table = await stored_as_text(ana, "\n".join(f"Shop: {shop}; Price: 9" for shop in shops))
     assert select(table, where=[condition]).rows == rows
+
+
+async def test_a_full_stop_after_a_cell_leaves_it_in_its_group(ana):
+    table = await stored_as_text(ana, "Kind: Food; Price: 9\nKind: Food.; Price: 7\nKind: Rent; Price: 500")
+    assert select(table, where=["Kind = food"]).rows == [0, 1]

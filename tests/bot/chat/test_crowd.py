@@ -44,3 +44,12 @@ async def test_an_unstreamed_answer_times_out_and_is_asked_for_again(stopped_bot
     stopped_bot.provider.script(Reply("Never whole", STALL))
     assert (await ana.ask("Hello")).text == "OK."
     assert [request.streamed for request in stopped_bot.chats] == [False, False]
+
+
+@pytest.mark.parametrize(("crowd", "is_prepared"), [(0, False), (1, True)])
+async def test_a_total_is_prepared_ahead_only_outside_a_crowd(bot, ana, monkeypatch, crowd, is_prepared):
+    monkeypatch.setattr(lanes, "CROWD", crowd)
+    await bot.tell(ana, "Taxi 12 euros")
+    bot.provider.requests.clear()
+    await bot.tell(ana, "How much did I spend on taxis?")
+    assert bool(bot.provider.requests_to("memory")) == is_prepared

@@ -1,5 +1,7 @@
+import asyncio
 import gc
 import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
 import pytest
@@ -100,6 +102,21 @@ def cluster():
         yield running
 
 
+@pytest.fixture(scope="session")
+def migrated_database(cluster):
+    """A template, since the migrations take longer than most tests."""
+    from bot.storage.databases import on_server
+
+    async def migrate():
+        async with on_server(url):
+            pass
+
+    url = cluster.new_database()
+    with ThreadPoolExecutor() as elsewhere:  # a test's event loop may be running here
+        elsewhere.submit(asyncio.run, migrate()).result()
+    return url
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def backend(request):
     return request.param
@@ -112,7 +129,7 @@ def database_url(backend, request, tmp_path):
         yield None
         return
     cluster = request.getfixturevalue("cluster")
-    url = cluster.new_database()
+    url = cluster.new_database(copy_of=request.getfixturevalue("migrated_database"))
     postgres.dumps[tmp_path / "data"] = partial(cluster.dump, url)
     yield url
     del postgres.dumps[tmp_path / "data"]

@@ -71,8 +71,9 @@ class Cluster:
     def url(self, database="postgres", user="postgres"):
         return f"postgresql://{user}:{PASSWORD}@127.0.0.1:{self._settings['port']}/{database}"
 
-    def new_database(self):
-        self.sql(self.url(), f"CREATE DATABASE {(name := f'test_{uuid4().hex}')}")
+    def new_database(self, copy_of=None):
+        name, template = f"test_{uuid4().hex}", copy_of.rpartition("/")[2] if copy_of else "template1"
+        self.sql(self.url(), f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
 
     def drop(self, url):

@@ -63,11 +63,13 @@ class Harness:
 
     async def until(self, condition, within=PATIENCE):
         """For what happens inside the bot, where no fake can announce it."""
+        pause = 0.005
         async with asyncio.timeout(within):
             while not (value := await value if asyncio.iscoroutine(value := condition()) else value):
                 if self._task.done():
                     self._task.result()
-                await asyncio.sleep(0.005)
+                await asyncio.sleep(pause)
+                pause = min(1.5 * pause, 0.05)  # each look may cost several queries
         return value
 
     async def idle(self):

@@ -26,6 +26,11 @@ INSERT INTO state VALUES
 """
 
 
+@pytest.fixture
+def migrated_database():
+    """These tests start from an empty database."""
+
+
 @pytest.fixture(params=["data", "export"])
 def kept_as(request):
     return request.param

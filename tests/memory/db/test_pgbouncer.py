@@ -21,6 +21,11 @@ PROGRAM = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin
 pytestmark = [on_postgres, pytest.mark.skipif(not PROGRAM, reason="no PgBouncer")]
 
 
+@pytest.fixture
+def migrated_database():
+    """These tests start from an empty database."""
+
+
 @contextmanager
 def pgbouncer(database_url, mode):
     server, port = URL(database_url), free_port()

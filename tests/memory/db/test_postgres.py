@@ -11,6 +11,11 @@ from tests.postgres import PASSWORD, on_postgres
 pytestmark = on_postgres
 
 
+@pytest.fixture
+def migrated_database():
+    """These tests start from an empty database."""
+
+
 async def complaint(url):
     with pytest.raises(StorageError) as raised:
         async with Memories(url) as memories:

@@ -263,14 +263,14 @@ class PassageTable:
         """By passage id. A passage whose record has just been erased is left out."""
         store = self._store
         found: dict[RecordKey, Record] = {}
-        if ids := {passage.turn for passage in passages if passage.turn}:
-            found |= {RecordKey(turn=turn.id): turn for turn in await store.turns.get(ids)}
-        if ids := {passage.entry for passage in passages if passage.entry}:
-            found |= {RecordKey(entry=entry.id): entry for entry in await store.logbook.get(ids)}
-        if ids := {passage.episode for passage in passages if passage.episode}:
-            found |= {RecordKey(episode=episode.id): episode for episode in await store.summaries.get(ids)}
-        if ids := {passage.event for passage in passages if passage.event}:
-            found |= {RecordKey(event=event.id): event for event in await store.events.get(ids)}
+        for turn in await store.turns.get({p.turn for p in passages if p.turn}):
+            found[RecordKey(turn=turn.id)] = turn
+        for entry in await store.logbook.get({p.entry for p in passages if p.entry}):
+            found[RecordKey(entry=entry.id)] = entry
+        for episode in await store.summaries.get({p.episode for p in passages if p.episode}):
+            found[RecordKey(episode=episode.id)] = episode
+        for event in await store.events.get({p.event for p in passages if p.event}):
+            found[RecordKey(event=event.id)] = event
         return {p.id: record for p in passages if (record := found.get(p.record))}
 
     async def texts(self, ids: Iterable[int]) -> dict[int, str]:
